@@ -1,0 +1,12 @@
+"""nox sessions for a fast pull-request gate and a safe road to release."""
+
+from collections.abc import Iterable
+
+__all__ = ["register"]
+
+
+def register(*, only: Iterable[str] | None = None, prefix: str = "") -> None:
+    """Add the sessions to the calling noxfile: all of them, or `only` some, with `prefix` before each name."""
+    from ci_tasks import sessions  # late, so that the library modules load without nox
+
+    sessions.register(only, prefix)

@@ -1,0 +1,64 @@
+"""Every top-level setting, and those of selection and of legs."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ci_tasks.config import reader as read
+from ci_tasks.config.full import Full
+from ci_tasks.config.light import Laws, Light, Manual
+from ci_tasks.config.reader import setting
+from ci_tasks.config.steps import Service, services
+from ci_tasks.errors import GateError
+
+REST = "rest"
+
+
+@dataclass(frozen=True)
+class Touched:
+    ignore: tuple[str, ...] | None = setting(read.patterns, None)
+    everything: tuple[str, ...] = setting(read.patterns, ())
+    inputs: Mapping[str, tuple[str, ...]] = setting(read.named(read.patterns), {})
+    attribution: str = setting(read.choice("standard", "strict", "off"), "standard")
+    narrow: bool = setting(read.flag, False)
+
+
+@dataclass(frozen=True)
+class Leg:
+    tests: tuple[str, ...] = setting(read.patterns, ())
+    root: str = setting(read.folder, "")
+    args: tuple[str, ...] = setting(read.words, ())
+    env: Mapping[str, str] = setting(read.variables, {})
+    services: tuple[Service, ...] = setting(services, ())
+    shards: int | str | None = setting(read.shard_count, None)
+    runners: int | None = setting(read.count, None)
+    timeout: float | None = setting(read.duration, None)
+
+
+def legs(value: Any, key: str) -> Mapping[str, Leg]:
+    found = read.named(read.table(Leg))(value, key)
+    for name, leg in found.items():
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
+            raise GateError(f"{key}.{name} names files and CI jobs. Use letters, digits, dots, - and _.")
+        if name == REST and (leg.tests or leg.root):
+            raise GateError(f"{key}.{REST} is what no other leg claims. Remove its tests and root, or rename it.")
+        if name != REST and not (leg.tests or leg.root):
+            raise GateError(f'{key}.{name} claims nothing. Add tests = ["tests/{name}/"] or a root.')
+    return found
+
+
+@dataclass(frozen=True)
+class Settings:
+    trunk: str | None = setting(read.text, None)
+    runner: str | None = setting(read.choice("pytest", "go"), None)
+    install: tuple[str, ...] | None = setting(read.words, None)
+    args: tuple[str, ...] = setting(read.words, ())
+    timeout: float = setting(read.duration, 900.0)
+    shards: int | str = setting(read.shard_count, 1)
+    touched: Touched = setting(read.table(Touched), Touched())
+    legs: Mapping[str, Leg] = setting(legs, {})
+    light: Light = setting(read.table(Light), Light())
+    laws: Laws = setting(read.table(Laws), Laws())
+    manual: Manual = setting(read.table(Manual), Manual())
+    full: Full = setting(read.table(Full), Full())

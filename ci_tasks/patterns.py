@@ -1,0 +1,39 @@
+"""Gitignore-style patterns over project-relative paths."""
+
+import functools
+from collections.abc import Sequence
+
+from ci_tasks.sharding import Rule, last_rule
+
+
+def matches(patterns: Sequence[str], path: str) -> bool:
+    return last_rule(rules(tuple(patterns)), path)
+
+
+@functools.cache
+def rules(patterns: tuple[str, ...]) -> tuple[Rule, ...]:
+    """The patterns as regular expressions, which a test process can apply without pathspec."""
+    if not patterns:
+        return ()
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+    translated = map(GitIgnoreSpecPattern.pattern_to_regex, patterns)
+    return tuple((regex, bool(include)) for regex, include in translated if regex is not None)
+
+
+def is_under(path: str, folder: str) -> bool:
+    """Whether the path is the folder or lies in it. The project's own folder is the empty string."""
+    return not folder or path == folder or path.startswith(f"{folder}/")
+
+
+def folders_above(path: str) -> list[str]:
+    """Every folder that holds the path, nearest first, ending with the project's own."""
+    folders = []
+    while path:
+        path = path.rpartition("/")[0]
+        folders.append(path)
+    return folders
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name

@@ -1,0 +1,1 @@
+"""Everything that touches the machine: git, processes, the box lock, environments, GitHub."""

@@ -1,0 +1,82 @@
+"""Where commands find their programs: a virtual environment, or the user's own PATH."""
+
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from ci_tasks.errors import GateError
+from ci_tasks.system import process, scratch
+
+
+@dataclass(frozen=True)
+class Venv:
+    """A virtual environment that the gate may fill, empty and make again."""
+
+    path: Path
+    uv: str | None  # the program, when uv does the installing
+
+    @property
+    def bin(self) -> Path:
+        return self.path / ("Scripts" if os.name == "nt" else "bin")
+
+    @property
+    def python(self) -> str:
+        return str(self.bin / ("python.exe" if os.name == "nt" else "python"))
+
+    def create(self, path: Path) -> "Venv":
+        """An empty environment with this one's interpreter. `path` may be its own."""
+        question = "import sys; print(getattr(sys, '_base_executable', sys.executable), end='')"
+        python = process.capture([self.python, "-I", "-c", question], self.path).stdout
+        scratch.remove(path)
+        command = [self.uv, "venv", "--no-project", "--python", python] if self.uv else [python, "-I", "-m", "venv"]
+        done = process.capture([*command, path], path.parent)
+        if done.code:
+            raise GateError(f"No virtual environment could be made in {path}. Mend what is reported.", done.stderr)
+        return Venv(path, self.uv)
+
+    def pip(self, verb: str, *args: str) -> list[str]:
+        if self.uv:
+            return [self.uv, "pip", verb, "--python", self.python, *args]
+        return [self.python, "-I", "-m", "pip", verb, *args]
+
+
+@dataclass(frozen=True)
+class Environment:
+    variables: Mapping[str, str] = field(default_factory=process.inherited)
+    venv: Venv | None = None  # None under nox --no-venv
+
+    @classmethod
+    def of(cls, venv: Venv | None) -> Self:
+        plain = cls()
+        if venv is None:
+            return plain
+        variables = {name: value for name, value in plain.variables.items() if name != "PYTHONHOME"}
+        return cls(variables | {"VIRTUAL_ENV": str(venv.path)}, venv).first_on("PATH", [venv.bin])
+
+    @property
+    def python(self) -> str:
+        if self.venv:
+            return self.venv.python
+        path = self.variables.get("PATH")
+        if found := shutil.which("python", path=path) or shutil.which("python3", path=path):
+            return found
+        raise GateError("There is no python on PATH. Activate the project's environment, or leave out --no-venv.")
+
+    def updated(self, variables: Mapping[str, str]) -> Self:
+        return replace(self, variables={**self.variables, **variables})
+
+    def first_on(self, name: str, folders: Sequence[Path]) -> Self:
+        """With these folders at the front of a search path."""
+        return self.updated({name: os.pathsep.join(filter(None, [*map(str, folders), self.variables.get(name)]))})
+
+
+def find_uv() -> str | None:
+    """Where nox would look for it: $UV, beside nox itself, then on PATH."""
+    import sysconfig
+
+    if chosen := os.environ.get("UV"):
+        return shutil.which(chosen)
+    return shutil.which("uv", path=sysconfig.get_path("scripts")) or shutil.which("uv")

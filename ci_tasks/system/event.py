@@ -1,0 +1,38 @@
+"""The GitHub Actions event that this job runs for."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ci_tasks.errors import GateError
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    payload: dict[str, Any]
+
+    def get(self, *keys: str) -> Any:
+        """The value at a path into the payload; None where GitHub left out or nulled a part of it."""
+        found: Any = self.payload
+        for key in keys:
+            found = found.get(key) if isinstance(found, dict) else None
+        return found
+
+    @property
+    def labels(self) -> set[str]:
+        return {label["name"].lower() for label in self.get("pull_request", "labels") or ()}
+
+
+def current() -> Event | None:
+    """None outside GitHub Actions."""
+    if os.environ.get("GITHUB_ACTIONS") != "true":
+        return None
+    path = os.environ.get("GITHUB_EVENT_PATH")
+    try:
+        payload = json.loads(Path(path).read_bytes()) if path else {}
+    except (OSError, ValueError) as error:
+        raise GateError(f"The event file {path} cannot be read: {error}. Check GITHUB_EVENT_PATH.") from None
+    return Event(os.environ.get("GITHUB_EVENT_NAME", ""), payload)

@@ -1,0 +1,154 @@
+"""Everything that is asked of git. Paths are relative to the project, which may be a folder of its repository."""
+
+import contextlib
+import functools
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ci_tasks.errors import GateError
+from ci_tasks.system import process, scratch
+
+SUBMODULE, SYMLINK = "160000", "120000"
+NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
+
+
+@dataclass(frozen=True)
+class Tree:
+    """The project's files as they are on disk: tracked, or new and not ignored."""
+
+    blobs: dict[str, str]  # path → blob id; empty where the content on disk may not be that blob
+    links: frozenset[str]
+    submodules: dict[str, str]  # path → commit
+
+
+class Repo:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        found = self.ask("rev-parse", "--is-shallow-repository", "--show-prefix", "HEAD^{commit}")
+        answers = found.stdout.split("\n")
+        if "not a git repository" in found.stderr:
+            raise GateError(f"{root} is not in a git repository. Run git init, and commit the project.")
+        if found.code and len(answers) > 2:
+            raise GateError("This repository has no commits yet. Commit the project first.")
+        if found.code:
+            raise GateError(f"git cannot read {root}. Mend what it reports.", found.stderr)
+        self.shallow, self.prefix, self.head = answers[0] == "true", answers[1], answers[2]
+
+    @property
+    def top(self) -> Path:
+        return self.root.parents[self.prefix.count("/") - 1] if self.prefix else self.root
+
+    def ask(self, *args: str, stdin: str = "", timeout: float | None = None) -> process.Captured:
+        """Run git where a failure is an answer."""
+        env = process.inherited(secrets=True) | {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+        return process.capture(["git", *args], self.root, env, stdin, timeout)
+
+    def run(self, *args: str, stdin: str = "") -> str:
+        done = self.ask(*args, stdin=stdin)
+        if done.code:
+            raise GateError(f"git {' '.join(args)} failed. Mend what it reports.", done.stderr)
+        return done.stdout
+
+    def commit(self, ref: str) -> str | None:
+        # Without the suffix, any forty hexadecimal digits would pass.
+        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}").stdout.strip() or None
+
+    def merge_base(self, commit: str) -> str | None:
+        return self.ask("merge-base", commit, self.head).stdout.strip() or None
+
+    def branches(self) -> dict[str, str]:
+        """Full names of local and remote branches; each maps to the branch that it points to, or to itself."""
+        listed = self.run("for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes")
+        return {name: target or name for name, _, target in (line.partition(" ") for line in listed.splitlines())}
+
+    def diff(self, base: str, head: str | None = None) -> dict[str, str]:
+        """Path → A, D, M or T. A rename is a deletion and an addition."""
+        options = ("-z", "-r", "--name-status", "--no-renames", "--ignore-submodules=none")
+        fields = self.run("diff-tree", *options, base, head or self.head).split("\0")
+        return {self._from_top(path): status for status, path in zip(fields[::2], fields[1::2], strict=False)}
+
+    def status(self) -> dict[str, str]:
+        """Uncommitted paths → git's two status letters; `??` is untracked."""
+        options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=untracked")
+        found = {self._from_top(row[3:]): row[:2] for row in self.run("status", *options).split("\0") if row}
+        environments = tuple(path.removesuffix("pyvenv.cfg") for path in found if path.endswith("/pyvenv.cfg"))
+        return {path: code for path, code in found.items() if code != "??" or not path.startswith(environments)}
+
+    @functools.cached_property
+    def uncommitted(self) -> dict[str, str]:
+        """The status before anything was run."""
+        return self.status()
+
+    @functools.cached_property
+    def tree(self) -> Tree:
+        blobs, links, submodules = {}, set(), {}
+        doubtful = {path for path in self.uncommitted if not path.startswith("../")}
+        for row in self.run("ls-files", "-z", "--stage", "-v").split("\0")[:-1]:
+            facts, _, path = row.partition("\t")
+            tag, mode, blob, _ = facts.split()
+            if mode == SUBMODULE:
+                submodules[path] = blob
+                continue
+            blobs[path] = blob
+            if mode == SYMLINK:
+                links.add(path)
+            if mode == SYMLINK or tag != "H":  # git status does not watch an assume-unchanged file
+                doubtful.add(path)
+        for path in doubtful:
+            blobs.pop(path, None)
+            if (self.root / path).is_file():
+                blobs[path] = ""
+        return Tree(blobs, frozenset(links), submodules)
+
+    def untracked(self) -> list[str]:
+        """Files that git does not track, ignored or not, in folders where it tracks some."""
+        return self.run("ls-files", "-z", "--others", "--directory").split("\0")[:-1]
+
+    def read(self, commit: str, path: str) -> str | None:
+        done = self.ask("cat-file", "blob", f"{commit}:{posixpath.normpath(self.prefix + path)}")
+        return None if done.code else done.stdout
+
+    @contextlib.contextmanager
+    def worktree(self, commit: str, folder: Path) -> Iterator[Path]:
+        """The project's folder in a temporary checkout of the commit."""
+        try:
+            self.run(*NO_HOOKS, "worktree", "add", "--quiet", "--detach", str(folder), commit)
+            _lend_submodules(self.top, folder)
+            yield folder / self.prefix
+        finally:
+            self._remove_worktree(folder)
+
+    def sweep_worktrees(self) -> None:
+        """Remove those that a killed gate left."""
+        for folder in self._worktrees():
+            if scratch.is_abandoned(folder.parent):
+                self._remove_worktree(folder)
+
+    def _worktrees(self) -> list[Path]:
+        rows = self.run("worktree", "list", "--porcelain").split("\n")
+        return [Path(row.removeprefix("worktree ")) for row in rows if row.startswith("worktree ")]
+
+    def _remove_worktree(self, folder: Path) -> None:
+        scratch.remove(folder)
+        done = self.ask("worktree", "remove", "--force", "--force", str(folder))
+        if done.code and folder in self._worktrees():
+            raise GateError(f"The worktree {folder} could not be removed. Run git worktree prune.", done.stderr)
+
+    def _from_top(self, path: str) -> str:
+        if path.startswith(self.prefix):
+            return path.removeprefix(self.prefix)
+        return posixpath.relpath(f"/{path}", f"/{self.prefix}")
+
+
+def _lend_submodules(source: Path, worktree: Path) -> None:
+    """Fill a worktree's submodules from the user's copies, with no fetch and no change to their git settings."""
+    if not (worktree / ".gitmodules").exists():
+        return
+    repo = Repo(worktree)
+    for path, commit in repo.tree.submodules.items():
+        if (source / path / ".git").exists():
+            repo.run(*NO_HOOKS, "clone", "--quiet", "--shared", "--no-checkout", str(source / path), path)
+            repo.run(*NO_HOOKS, "-C", path, "checkout", "--quiet", "--detach", commit)
+            _lend_submodules(source / path, worktree / path)

@@ -1,0 +1,230 @@
+"""Starts every process, and sees to it that none outlives its job or the gate."""
+
+import contextlib
+import functools
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from ci_tasks.errors import GateError
+from ci_tasks.system import reaper
+
+Command = Sequence[str | Path]
+
+# Hooks export these. Inherited, they would point a git command in another folder at the user's own index.
+GIT_LOCATION = {
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+}
+SECRETS = {"GITHUB_TOKEN", "GH_TOKEN", "CI_TASKS_WEBHOOK"}
+
+_running: set["Process"] = set()
+_stopping = threading.Event()
+_reaper_lock = threading.Lock()
+
+
+def inherited(*, secrets: bool = False) -> dict[str, str]:
+    """The variables that a child may see."""
+    hidden = GIT_LOCATION if secrets else GIT_LOCATION | SECRETS
+    return {name: value for name, value in os.environ.items() if name not in hidden}
+
+
+@dataclass(frozen=True)
+class Captured:
+    code: int
+    stdout: str
+    stderr: str
+
+
+def capture(
+    command: Command, cwd: Path, env: Mapping[str, str] | None = None, stdin: str = "", timeout: float | None = None
+) -> Captured:
+    """Ask a trusted program a short question. The project's own code runs as a `Process` instead."""
+    env = inherited() if env is None else env
+    try:
+        done = subprocess.run(
+            _located(command, cwd, env),
+            cwd=cwd,
+            env=env,
+            input=os.fsencode(stdin),
+            capture_output=True,
+            timeout=timeout,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise GateError(f"{command[0]} gave no answer within {timeout:g} s. Try it by hand.") from None
+    except OSError as error:
+        raise _unstartable(command, error) from None
+    return Captured(done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
+
+
+class Process:
+    """A command whose output goes to a log. Leaving the `with` block ends it, and everything that it started."""
+
+    def __init__(
+        self,
+        command: Command,
+        cwd: Path,
+        env: Mapping[str, str],
+        log: Path,
+        *,
+        timeout: float | None = None,
+        stop_with: signal.Signals = signal.SIGTERM,
+        grace: float = 2.0,
+    ) -> None:
+        if _stopping.is_set():
+            raise GateError("The gate is stopping.")
+        self.log = log
+        self.timeout = timeout
+        self.timed_out = False
+        self._stop_with, self._grace = stop_with, grace
+        self._mark = f"CI_TASKS_PROCESS_{os.urandom(8).hex().upper()}"
+        located = _located(command, cwd, env)
+        log.parent.mkdir(parents=True, exist_ok=True)
+        _tell_reaper(f"+ {self._mark} 0")  # first, so that no moment is uncovered
+        with log.open("wb") as output:
+            try:
+                self._child = subprocess.Popen(
+                    located,
+                    cwd=cwd,
+                    env={**env, self._mark: "1"},
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=subprocess.STDOUT,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise _unstartable(command, error) from None
+        self.started = time.monotonic()
+        _running.add(self)
+        _tell_reaper(f"+ {self._mark} {self._child.pid}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def code(self) -> int | None:
+        """The exit code, negative for a signal; None while it runs."""
+        return self._child.poll()
+
+    def output(self) -> str:
+        return self.log.read_text(encoding="utf-8", errors="replace")
+
+    def ending(self) -> str:
+        """How it ended, to follow its name in a sentence."""
+        if self.timed_out:
+            return f"timed out after {self.timeout:g} s"
+        code = self.code or 0
+        return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+
+    def stop(self) -> None:
+        """Ask it to end, then kill what is left of it and of its children."""
+        if self not in _running:
+            return
+        family = reaper.descendants(self._child.pid) if self.code is None else []
+        try:
+            if self.code is None:
+                reaper.signal_group(self._child.pid, self._stop_with)
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    self._child.wait(self._grace)
+        finally:
+            survivors = reaper.kill(self._mark, self._child.pid, family)
+            _running.discard(self)
+            _tell_reaper(f"- {self._mark} 0")
+        if survivors:
+            raise GateError(f"Process {survivors[0]}, started for {self.log.stem}, cannot be stopped. End it by hand.")
+        self._child.wait()
+
+
+def wait(processes: Sequence[Process], tick: Callable[[], None] = lambda: None) -> None:
+    """Return once all have ended or run out of time, calling `tick` about ten times a second."""
+    ticked = time.monotonic()
+    while running := [process for process in processes if process.code is None]:
+        time.sleep(0.005)
+        now = time.monotonic()
+        for process in running:
+            if process.timeout is not None and now - process.started > process.timeout:
+                process.timed_out = True
+                process.stop()
+        if now - ticked > 0.1:
+            ticked = now
+            tick()
+
+
+def run(command: Command, cwd: Path, env: Mapping[str, str], log: Path, timeout: float | None) -> Process:
+    """Run one command to its end."""
+    with Process(command, cwd, env, log, timeout=timeout) as process:
+        wait([process])
+    return process
+
+
+def succeeded(process: Process) -> bool:
+    return process.code == 0 and not process.timed_out
+
+
+def stop_all() -> None:
+    """End what other threads are waiting for, and let them start nothing more."""
+    _stopping.set()
+    for process in list(_running):
+        process.stop()
+
+
+@contextlib.contextmanager
+def interruptible() -> Iterator[None]:
+    """Treat SIGTERM and a closed terminal as Ctrl-C, so that one path cleans up after all three."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    wanted = [number for number in numbers if signal.getsignal(number) is not signal.SIG_IGN]  # nohup
+    previous = [signal.signal(number, signal.default_int_handler) for number in wanted]
+    _stopping.clear()
+    try:
+        yield
+    finally:
+        for number, handler in zip(wanted, previous, strict=True):
+            signal.signal(number, handler)
+
+
+def which(program: str, cwd: Path, env: Mapping[str, str]) -> str | None:
+    """Where a command would find the program: by the child's PATH, not by ours."""
+    return shutil.which(cwd / program if os.path.dirname(program) else program, path=env.get("PATH"))
+
+
+def _located(command: Command, cwd: Path, env: Mapping[str, str]) -> list[str]:
+    if (program := which(str(command[0]), cwd, env)) is None:
+        raise GateError(f"The program {command[0]} was not found. Install it, or put it on PATH.")
+    return [str(program), *map(str, command[1:])]
+
+
+def _unstartable(command: Command, error: OSError) -> GateError:
+    return GateError(f"{command[0]} could not be started: {error.strerror}. Try it by hand.")
+
+
+@functools.cache
+def _reaper() -> subprocess.Popen[bytes]:
+    quiet = subprocess.DEVNULL  # it must not hold open a pipe that somebody reads the gate's output from
+    command = [sys.executable, "-P", reaper.__file__]
+    return subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+
+
+def _tell_reaper(line: str) -> None:
+    with _reaper_lock, contextlib.suppress(OSError):
+        if pipe := _reaper().stdin:
+            pipe.write(f"{line}\n".encode())

@@ -1,0 +1,3 @@
+import ci_tasks
+
+ci_tasks.register()
