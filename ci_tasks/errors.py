@@ -28,3 +28,13 @@ def some(names: Iterable[str], most: int = 5) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def chain(error: BaseException | None) -> list[GateError]:
+    """The error, after those that were under way when it was raised: a failed clean-up must not hide them."""
+    found = []
+    while error is not None:
+        if isinstance(error, GateError):
+            found.append(error)
+        error = None if error.__suppress_context__ else error.__context__
+    return found[::-1]

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import heapq
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -76,6 +77,20 @@ def worthwhile(most: int, timings: Timings, untimed_files: int = 0, seconds_each
     seconds = [duration for tests in timings.values() for duration in tests.values()]
     by_weight = sum(seconds) / max(seconds_each, max(seconds, default=0.0))
     return max(1, min(most, round(by_weight) + untimed_files))
+
+
+@dataclass(frozen=True)
+class Share:
+    """The units that one party to a deal took, and those that it saw and left to the others."""
+
+    owned: Sequence[str] = ()
+    elsewhere: Sequence[str] = ()
+
+
+def misdealt(shares: Sequence[Share]) -> list[str]:
+    """The units that not exactly one party took."""
+    takers = Counter(unit for share in shares for unit in set(share.owned))
+    return sorted({unit for share in shares for unit in (*share.owned, *share.elsewhere) if takers[unit] != 1})
 
 
 @dataclass(frozen=True)

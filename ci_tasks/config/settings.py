@@ -13,6 +13,7 @@ from ci_tasks.config.steps import Service, services
 from ci_tasks.errors import GateError
 
 REST = "rest"
+ONE_SHARD: int | str = 1  # only the project knows that its tests can share a box
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Settings:
     install: tuple[str, ...] | None = setting(read.words, None)
     args: tuple[str, ...] = setting(read.words, ())
     timeout: float = setting(read.duration, 900.0)
-    shards: int | str = setting(read.shard_count, 1)
+    shards: int | str = setting(read.shard_count, ONE_SHARD)
     touched: Touched = setting(read.table(Touched), Touched())
     legs: Mapping[str, Leg] = setting(legs, {})
     light: Light = setting(read.table(Light), Light())

@@ -20,20 +20,29 @@ def state_folder(root: Path) -> Path:
 
 
 def load(root: Path, name: str, version: int) -> Any:
-    """What `store` was given, or None. The checksum turns away damage that would still parse."""
+    return read(root / STATE / name, version)
+
+
+def store(root: Path, name: str, version: int, value: object) -> None:
+    with contextlib.suppress(OSError):
+        write(state_folder(root) / name, version, value)
+
+
+def read(path: Path, version: int) -> Any:
+    """What `write` was given, or None. The checksum turns away damage that would still parse."""
     try:
-        header, _, body = (root / STATE / name).read_bytes().partition(b"\n")
+        header, _, body = path.read_bytes().partition(b"\n")
         return json.loads(body) if header == _header(version, body) else None
     except (OSError, ValueError):
         return None
 
 
-def store(root: Path, name: str, version: int, value: object) -> None:
+def write(path: Path, version: int, value: object) -> None:
     body = json.dumps(value, separators=(",", ":")).encode()
     with contextlib.suppress(OSError):
-        draft = state_folder(root) / f"{name}.{os.getpid()}"
+        draft = path.with_name(f"{path.name}.{os.getpid()}")
         draft.write_bytes(_header(version, body) + b"\n" + body)
-        draft.replace(draft.with_name(name))
+        draft.replace(path)
 
 
 def _header(version: int, body: bytes) -> bytes:

@@ -53,7 +53,9 @@ class Repo:
 
     def commit(self, ref: str) -> str | None:
         # Without the suffix, any forty hexadecimal digits would pass.
-        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}").stdout.strip() or None
+        return (
+            self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}").stdout.strip() or None
+        )
 
     def merge_base(self, commit: str) -> str | None:
         return self.ask("merge-base", commit, self.head).stdout.strip() or None

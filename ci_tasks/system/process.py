@@ -181,6 +181,11 @@ def succeeded(process: Process) -> bool:
     return process.code == 0 and not process.timed_out
 
 
+def send(pid: int, number: int) -> None:
+    with contextlib.suppress(OSError):
+        os.kill(pid, number)
+
+
 def stop_all() -> None:
     """End what other threads are waiting for, and let them start nothing more."""
     _stopping.set()
@@ -221,7 +226,9 @@ def _unstartable(command: Command, error: OSError) -> GateError:
 def _reaper() -> subprocess.Popen[bytes]:
     quiet = subprocess.DEVNULL  # it must not hold open a pipe that somebody reads the gate's output from
     command = [sys.executable, "-P", reaper.__file__]
-    return subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+    return subprocess.Popen(
+        command, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+    )
 
 
 def _tell_reaper(line: str) -> None:

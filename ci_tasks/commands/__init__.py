@@ -1,0 +1,1 @@
+"""The subcommands of `ci-tasks`. Each has `add_arguments(parser)`, and `run(options, terminal)`, true on success."""

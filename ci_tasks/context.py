@@ -1,0 +1,71 @@
+"""What every part of a running gate is handed."""
+
+import contextlib
+import functools
+import tempfile
+import threading
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from ci_tasks.errors import GateError
+from ci_tasks.options import Options
+from ci_tasks.project import Project
+from ci_tasks.report.model import Report
+from ci_tasks.report.terminal import Terminal
+from ci_tasks.system import cache, scratch
+from ci_tasks.system.environment import Environment
+
+
+class Folders:
+    """Where a run writes. Each folder is made on first use, so a plan or a refusal leaves the last logs alone."""
+
+    def __init__(self, root: Path, gate: str, cleanup: contextlib.ExitStack) -> None:
+        self._root, self._gate, self._cleanup = root, gate, cleanup
+        self._making = threading.Lock()
+        self.used_logs: Path | None = None
+
+    @functools.cached_property
+    def _scratch(self) -> Path:
+        return self._cleanup.enter_context(scratch.folder())
+
+    def temporary(self, name: str) -> Path:
+        """A new, empty folder that goes when the gate ends."""
+        with self._making:
+            path = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self._scratch))
+        path.chmod(0o711)
+        return path
+
+    @property
+    def logs(self) -> Path:
+        with self._making:
+            if self.used_logs is None:
+                try:
+                    self.used_logs = cache.state_folder(self._root) / "logs" / self._gate
+                    scratch.remove(self.used_logs)
+                    self.used_logs.mkdir(parents=True, exist_ok=True)
+                except (OSError, GateError):  # a read-only checkout
+                    self.used_logs = Path(tempfile.mkdtemp(prefix="ci-tasks-logs-"))
+            return self.used_logs
+
+
+@dataclass(frozen=True)
+class Context:
+    """To run a gate on another checkout, replace `project` and `environment`."""
+
+    project: Project
+    environment: Environment
+    options: Options
+    report: Report
+    terminal: Terminal
+    folders: Folders
+
+    def box_lock(self) -> contextlib.AbstractContextManager[None]:
+        from ci_tasks.system import lock  # late: a plan takes no lock, and need not pay for filelock
+
+        return lock.box(self.project.root, wait=not self.options.no_wait, say=self.terminal.warn)
+
+    def install(self, tools: Collection[str] = ()) -> None:
+        if not self.project.runner.is_installed(self.environment, tools):
+            with self.terminal.busy("Installing the project and its dependencies"):
+                self.project.runner.install(self.environment, self.folders.logs / "install.log", tools)

@@ -1,0 +1,40 @@
+"""Ask, quickly, the questions whose answer is the same on every machine."""
+
+from collections.abc import Collection
+from functools import partial
+
+from ci_tasks.config.steps import Step
+from ci_tasks.context import Context
+from ci_tasks.pipeline import change as changes
+from ci_tasks.project import Project
+from ci_tasks.steps import engine, laws, manual, records
+from ci_tasks.steps.task import Task
+
+
+def run(context: Context) -> None:
+    project = context.project
+    # Uncommitted work counts, since the steps read the tree as it is.
+    change = changes.find(project, context.options.base, dirty=True)
+    about_the_change = {}
+    if (project.root / project.settings.light.changes).is_dir():
+        about_the_change["changes"] = Task(partial(records.change_is_written_down, change))
+    check(context, tree_checks(project) | about_the_change, None if change.unknown else change.paths)
+
+
+def tree_checks(project: Project) -> dict[str, Task | Step]:
+    """The built-in steps that look at one tree, and need no history."""
+    steps = {**project.runner.checks(), "known-red": Task(records.no_known_red)}
+    if manual.applies(project.settings.manual):
+        steps["manual"] = Task(manual.enforce)
+    if (scope := project.runner.laws()).files:
+        steps["laws"] = Task(partial(laws.enforce, scope))
+    return steps
+
+
+def check(context: Context, built_in: engine.Steps, changed: Collection[str] | None = None) -> None:
+    """The built-in steps that the project does not replace, then its own."""
+    declared = context.project.settings.light.steps
+    steps = {name: step for name, step in built_in.items() if name not in declared} | dict(declared)
+    context.install(engine.programs(steps))
+    if not context.options.install_only:
+        engine.run(context, steps, changed)

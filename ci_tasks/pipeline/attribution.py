@@ -1,0 +1,96 @@
+"""Runs the retries and probes that the verdict asks for."""
+
+import contextlib
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from ci_tasks.context import Context
+from ci_tasks.errors import GateError
+from ci_tasks.pipeline.jobs import Jobs
+from ci_tasks.project import Project
+from ci_tasks.runners.model import Job, Pulse, Result, Run, Scope
+from ci_tasks.verdict import Attempt, Judgement, Outcome, Trial, judge
+
+
+class Base:
+    """The base's checkout, made when the first probe needs it."""
+
+    def __init__(self, context: Context, commit: str | None, cleanup: contextlib.ExitStack) -> None:
+        self._context, self._commit, self._cleanup = context, commit, cleanup
+
+    @functools.cached_property
+    def project(self) -> Project:
+        if self._commit is None:
+            raise GateError("there is no base to compare with")
+        repo = self._context.project.repo
+        root = self._cleanup.enter_context(repo.worktree(self._commit, self._context.folders.temporary("base")))
+        if not root.is_dir():
+            raise GateError("the project's folder is not there")
+        return Project.at(root)
+
+
+@dataclass
+class Case:
+    """One failure, and the evidence about it so far."""
+
+    result: Result
+    job: Job  # the shard in which it failed
+    earlier: Sequence[Result]  # what ran before it there
+    strict: bool
+    evidence: dict[Trial, Attempt] = field(default_factory=dict)
+    last_on_head: Run = field(default_factory=Run)
+
+    @property
+    def next(self) -> Judgement | Trial:
+        return judge(self.evidence, strict=self.strict)
+
+    def scope(self, trial: Trial) -> Scope:
+        tests = [*(self.earlier if trial in (Trial.REPLAY, Trial.BASE_REPLAY) else ()), self.result]
+        return Scope(files={result.file for result in tests}, tests=[result.test for result in tests])
+
+
+def retry(cases: Sequence[Case], jobs: Jobs) -> None:
+    """The trials on head. The leg's services are still up."""
+    context = jobs.context
+    for case in cases:
+        while isinstance(trial := case.next, Trial) and not trial.at_base:
+            with context.terminal.busy(f"{trial.capitalize()} of {case.result.test}"):
+                case.last_on_head = context.project.runner.run(jobs.new(trial, case.scope(trial)), Pulse())
+            case.evidence[trial] = _attempt(case.result, case.last_on_head)
+
+
+def probe(cases: Sequence[Case], jobs: Jobs, base: Base) -> None:
+    """The trials at the base. Head's services are down, so that the base's own can have their ports."""
+    context = jobs.context
+    for case in cases:
+        while isinstance(trial := case.next, Trial):
+            try:
+                with context.terminal.busy(f"{trial.capitalize()} of {case.result.test} at the base"):
+                    run = _run_at_base(case, trial, jobs, base.project)
+                case.evidence[trial] = _attempt(case.result, run)
+            except GateError as error:
+                context.terminal.output("the base", error.output)
+                case.evidence[trial] = Attempt(Outcome.VOID, why=str(error))
+
+
+def _run_at_base(case: Case, trial: Trial, jobs: Jobs, base: Project) -> Run:
+    if not (base.root / case.result.file).exists():
+        return Run()
+    head = jobs.context
+    folder, log = head.folders.temporary("env"), head.folders.logs / "install-base.log"
+    environment = base.runner.borrow(head.project.runner, head.environment, case.last_on_head, folder, log)
+    jobs = replace(jobs, context=replace(head, project=base, environment=environment))
+    if base.leg(jobs.name).root != case.job.leg.root:
+        raise GateError(f"its leg {jobs.name} has another root")
+    job = replace(jobs.new(trial, case.scope(trial)), head=head.project.root, collect_only=trial is Trial.LOOKUP)
+    with jobs.services(trial):
+        return base.runner.run(job, Pulse())
+
+
+def _attempt(wanted: Result, run: Run) -> Attempt:
+    if run.problems:
+        return Attempt(Outcome.VOID, why=run.problems[0].message)
+    results = {result.test: result for result in run.results}
+    found = results.get(wanted.test) or results.get(wanted.file)  # a file that skips as a whole
+    return Attempt(found.outcome, found.fault) if found else Attempt(Outcome.ABSENT)

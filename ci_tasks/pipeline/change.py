@@ -1,0 +1,114 @@
+"""What HEAD is compared with, and what differs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ci_tasks.errors import GateError, some
+from ci_tasks.project import Project
+from ci_tasks.system import event as events
+from ci_tasks.system.event import Event
+from ci_tasks.system.git import Repo
+
+FETCH = "Fetch more history (git fetch --unshallow; in a workflow, fetch-depth: 0)"
+
+
+@dataclass(frozen=True)
+class Change:
+    base: str | None  # where failures are probed
+    origin: str  # how the base was found or, if `unknown`, why the change cannot be told
+    unknown: bool = False
+    paths: Mapping[str, str] = field(default_factory=dict)  # → A, D, M or T
+
+
+def find(project: Project, ref: str | None, *, dirty: bool = False) -> Change:
+    repo = project.repo
+    change = _compare(repo, ref, project.settings.trunk)
+    paths = repo.diff(change.base) if change.base else {}
+    if dirty:
+        for path, letters in repo.uncommitted.items():
+            added = paths.get(path) == "A" or (path not in paths and (letters == "??" or "A" in letters))
+            paths[path] = "D" if not (repo.root / path).exists() else "A" if added else "M"
+    # A commit is never its own base, but it is the base of what is not committed yet.
+    base = None if change.base == repo.head and not paths else change.base
+    return Change(base, change.origin, change.unknown, paths)
+
+
+def refuse_uncommitted(project: Project) -> None:
+    rules = project.rules
+    found = [
+        path
+        for path, letters in project.repo.uncommitted.items()
+        if not rules.ignores(path)
+        and (letters != "??" or (not path.startswith("../") and project.runner.is_code(path)))
+    ]
+    if found:
+        raise GateError(f"CI would not see uncommitted work in {some(found, 10)}. Commit it, or add -- --dirty.")
+
+
+def _compare(repo: Repo, ref: str | None, trunk: str | None) -> Change:
+    event = events.current()
+    if ref is not None:
+        if (commit := repo.commit(ref)) is None:
+            raise GateError(f"The base {ref} is not a commit here. Check its spelling, or fetch it.")
+        return _fork_point(repo, commit, ref, certain=event is None)
+    if event and (change := _from_event(repo, event)):
+        return change
+    branches = repo.branches()
+    if branch := _trunk(branches, trunk):
+        name = branch.split("/", 2)[2]
+        usual = trunk is not None or name.rpartition("/")[2] in ("dev", "develop", "main", "master", "trunk")
+        return _fork_point(repo, branch, name, certain=usual and event is None)
+    if trunk:
+        return Change(None, f"the trunk, {trunk}, is not here. Fetch it, or mend the trunk setting", unknown=True)
+    return Change(None, "no trunk was found. Set trunk, or give --base", unknown=True)
+
+
+def _trunk(branches: Mapping[str, str], named: str | None) -> str | None:
+    remotes = sorted({name.split("/")[2] for name in branches if name.startswith("refs/remotes/")})
+    remotes.sort(key=lambda remote: remote != "origin")
+    for name in [named] if named else ["dev", "develop", "HEAD", "main", "master"]:
+        places = [
+            *(f"refs/remotes/{remote}/{name}" for remote in remotes),
+            f"refs/heads/{name}",
+            f"refs/remotes/{name}",
+        ]
+        if found := next((branches[place] for place in places if place in branches), None):
+            return found
+    return None
+
+
+def _fork_point(repo: Repo, commit: str, name: str, *, certain: bool = False) -> Change:
+    """`certain`: finding HEAD itself means that nothing has changed, and not that history is missing."""
+    base = repo.merge_base(commit)
+    if base is None:
+        return Change(None, f"HEAD shares no history with {name}. {FETCH}", unknown=True)
+    if base == repo.head and (repo.shallow or not certain):
+        advice = FETCH if repo.shallow else "Set trunk, or give --base"
+        return Change(None, f"{name} already holds HEAD, so there is nothing to compare with. {advice}", unknown=True)
+    return Change(base, f"merge-base with {name}")
+
+
+def _from_event(repo: Repo, event: Event) -> Change | None:
+    if target := event.get("pull_request", "base", "sha"):
+        # GitHub checks out a merge, whose first parent may be newer than the event's base.
+        tip = event.get("pull_request", "head", "sha")
+        if repo.head != tip and repo.commit("HEAD^2") == tip:
+            return _exactly(repo, "HEAD^1", "the commit that the pull request was merged onto")
+        return _fork_point(repo, target, "the pull request's base")
+    if event.name == "merge_group":
+        branch = str(event.get("merge_group", "base_ref")).removeprefix("refs/heads/")
+        known = _trunk(repo.branches(), branch)
+        return _fork_point(repo, known or str(event.get("merge_group", "base_sha")), f"the queue's target, {branch}")
+    if event.name == "push":
+        before = str(event.get("before") or "")
+        if not before.strip("0"):
+            return Change(repo.commit("HEAD~1"), "this is the branch's first push", unknown=True)
+        return _exactly(repo, before, "the branch's previous tip")
+    return _exactly(repo, "HEAD~1", "the previous commit") if event.name == "workflow_dispatch" else None
+
+
+def _exactly(repo: Repo, ref: str, what: str) -> Change:
+    commit = repo.commit(ref)
+    if commit is None or commit == repo.head:
+        return Change(None, f"{what} is not here. {FETCH}", unknown=True)
+    return Change(commit, what)

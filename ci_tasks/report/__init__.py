@@ -1,0 +1,1 @@
+"""One result, rendered to the terminal, JSON, JUnit and GitHub."""

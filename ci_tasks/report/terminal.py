@@ -1,0 +1,97 @@
+"""All that people see. Nothing handed to it is read as markup."""
+
+import contextlib
+import io
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from ci_tasks.report.model import Failure, Report, Status, StepResult
+from ci_tasks.report.text import clipped, duration, one_line, plain
+
+COLOURS = {Status.PASSED: "green", Status.FAILED: "bold red", Status.WARNED: "yellow", Status.SKIPPED: "dim"}
+MOST_ROWS = 20  # of the table of verdicts
+
+
+class Terminal:
+    def __init__(self, console: Console | None = None) -> None:
+        if console is None and isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        self.console = console or Console(markup=False, emoji=False, highlight=False)
+
+    @classmethod
+    def silent(cls) -> "Terminal":
+        return cls(Console(quiet=True, force_terminal=False))
+
+    def say(self, *parts: str | tuple[str, str]) -> None:
+        """One line of texts, or of (text, style). It is not wrapped, so that a command can be copied whole."""
+        styled = [(plain(part), "") if isinstance(part, str) else (plain(part[0]), part[1]) for part in parts]
+        self.console.print(Text.assemble(*styled), soft_wrap=True)
+
+    def field(self, label: str, text: str) -> None:
+        self.say((f"{label:<9} ", "bold"), one_line(text))
+
+    def warn(self, text: str) -> None:
+        self.say(("Warning: ", "yellow"), text)
+
+    def output(self, title: str, text: str) -> None:
+        """A program's own words."""
+        if text.strip():
+            self.say()
+            self.say(
+                (f"--- {one_line(title)} ", "bold"),
+                ("-" * max(3, min(self.console.width, 100) - len(title) - 5), "dim"),
+            )
+            self.say(clipped(text))
+
+    @contextlib.contextmanager
+    def busy(self, doing: str, *, logged: bool = True) -> Iterator[None]:
+        if self.console.is_interactive:
+            with self.console.status(Text(one_line(doing))):
+                yield
+        else:
+            if logged:
+                self.say(f"{one_line(doing)} ...")
+            yield
+
+    def step(self, result: StepResult, width: int) -> None:
+        took = "" if result.status is Status.SKIPPED else duration(result.seconds)
+        name = f"{one_line(result.name):<{width}}"
+        self.say((f"{result.status:<9} ", COLOURS[result.status]), name, (f" {took:>8}  ", "dim"), result.note)
+
+    def summary(self, report: Report, logs: Path | None) -> None:
+        """The last lines, which stand by themselves."""
+        self.say()
+        if report.failures:
+            self._verdicts(report.failures)
+        for warning in report.warnings:
+            self.warn(warning)
+        for problem in report.problems:
+            self.say(("Error: ", "bold red"), problem)
+        for hint in report.hints:
+            self.say(hint)
+        if logs and any(logs.iterdir()):
+            here = logs.relative_to(Path.cwd()) if logs.is_relative_to(Path.cwd()) else logs
+            self.say((f"Logs{' and junit.xml' if (logs / 'junit.xml').exists() else ''}: {here}", "dim"))
+        red_steps = ", ".join(step.name for step in report.steps if step.status is Status.FAILED)
+        answer = ("green", "bold green") if report.green else ("red", "bold red")
+        self.say(
+            f"{report.gate} is ", answer, f" ({red_steps})" if red_steps else "", f" after {duration(report.seconds)}"
+        )
+        if report.results:
+            self.say(", ".join(f"{count} {outcome}" for outcome, count in report.counts.items()))
+
+    def _verdicts(self, failures: Sequence[Failure]) -> None:
+        worst_first = sorted(failures, key=lambda failure: failure.judgement.verdict.excused)
+        self.say((f"{'verdict':<16} test", "bold"))
+        for failure in worst_first[:MOST_ROWS]:
+            verdict = failure.judgement.verdict
+            self.say((f"{verdict:<16} ", "yellow" if verdict.excused else "bold red"), one_line(failure.result.test))
+            self.say(" " * 17, one_line(failure.judgement.reason))
+            self.say(" " * 17, (one_line(failure.command), "cyan"))
+        if len(failures) > MOST_ROWS:
+            self.say(f"and {len(failures) - MOST_ROWS} more, in junit.xml")
+        self.say()

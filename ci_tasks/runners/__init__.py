@@ -1,0 +1,60 @@
+"""The one interface between the pipeline and a language's tests."""
+
+import importlib
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Protocol, Self
+
+from ci_tasks.config import Leg, Settings
+from ci_tasks.config.steps import Step
+from ci_tasks.runners.model import Job, Pulse, Result, Run, Scope
+from ci_tasks.selector import Graph, Rules
+from ci_tasks.steps.task import Task
+from ci_tasks.system.environment import Environment
+from ci_tasks.system.git import Repo
+
+
+class Runner(Protocol):
+    """Bound to one checkout. Its module is named after it, and has `Runner(repo, settings)`."""
+
+    def legs(self) -> Mapping[str, Leg]:
+        """The project's legs: those in the settings, and those that its layout implies."""
+
+    def tests(self) -> Collection[str]:
+        """The units of selection that it can tell without running anything: files, or package folders."""
+
+    def graph(self, changed: Collection[str], rules: Rules) -> Graph:
+        """Who depends on what; it has to account for the changed paths, deleted ones included."""
+
+    def is_code(self, path: str) -> bool:
+        """Whether an untracked file at this path could change a result."""
+
+    def laws(self) -> Scope:
+        """The tests that read the tree; `files` is empty if there are none."""
+
+    def checks(self) -> Mapping[str, Task | Step]:
+        """Its built-in steps of the light gate."""
+
+    def install(self, environment: Environment, log: Path, tools: Collection[str] = ()) -> None:
+        """Make the environment fit this checkout. `tools` are programs that steps are about to run."""
+
+    def is_installed(self, environment: Environment, tools: Collection[str] = ()) -> bool:
+        """Whether `install` has nothing to do."""
+
+    def borrow(self, head: Self, environment: Environment, retry: Run, folder: Path, log: Path) -> Environment:
+        """An environment that runs this checkout's code and dependencies, given head's. It may build in `folder`."""
+
+    def shards_itself(self, leg: Leg) -> bool:
+        """Whether the leg already spreads over the cores, so that shards would only multiply its workers."""
+
+    def run(self, job: Job, pulse: Pulse) -> Run:
+        """Run to the end. Shards call this at the same time, each from its own thread."""
+
+    def reproduce(self, result: Result, job: Job) -> str:
+        """The shell command that runs this one test, from the project's folder."""
+
+
+def for_project(repo: Repo, settings: Settings) -> Runner:
+    name = settings.runner or ("go" if (repo.root / "go.mod").exists() else "pytest")
+    runner: Runner = importlib.import_module(f"{__name__}.{name}").Runner(repo, settings)
+    return runner

@@ -1,0 +1,73 @@
+"""The module that `-p` loads. It cancels whatever in the project's options could hide a failure or fail a part."""
+
+from __future__ import annotations
+
+import faulthandler
+import os
+import signal
+import sys
+from collections.abc import Iterator
+
+import pytest
+
+from .orders import Orders
+from .proof import Proof
+from .results import Results
+from .scope import Scope
+
+ORDERS = pytest.StashKey[Orders]()
+PATH_AT_START = list(sys.path)  # before pytest adds the folders of test files
+
+CANCELLED = {
+    "maxfail": 0,
+    "continue_on_collection_errors": True,
+    **dict.fromkeys(("lf", "failedfirst", "newfirst", "stepwise", "stepwise_skip", "stepwise_reset"), False),
+    **dict.fromkeys(("usepdb", "trace", "looponfail", "cacheclear", "testmon", "testmon_forceselect"), False),
+    **dict.fromkeys(("reruns", "force_reruns", "retries"), 0),
+    "xmlpath": None,  # shards would overwrite each other's; the gate writes one for all
+}
+IN_ONE_PROCESS = {"numprocesses": 0, "dist": "no", "distload": False, "tx": []}
+UNHANDLED = ("PytestUnhandledThreadExceptionWarning", "PytestUnraisableExceptionWarning")
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--ci-tasks-job", help="the file in which the gate says what to run")
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Iterator[None]:
+    early = early_config.known_args_namespace
+    orders = early_config.stash[ORDERS] = Orders(early.ci_tasks_job)
+    early_config.add_cleanup(orders.close)
+    early_config.pluginmanager.register(Proof(orders, PATH_AT_START))
+    early.cov_source = []  # pytest-cov starts here, and its floor would fail a part of the suite
+    yield
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> Iterator[None]:
+    orders, options = config.stash[ORDERS], vars(config.option)
+    wanted: dict[str, object] = {**CANCELLED, "verbose": max(1, options.get("verbose", 1))}
+    if orders["files"] is not None:
+        wanted.update(IN_ONE_PROCESS)
+    if orders["unfiltered"]:
+        wanted.update(markexpr="", keyword="", deselect=None)
+    if not hasattr(config, "workerinput"):
+        wanted["basetemp"] = os.path.join(orders["temporary"], "pytest")
+    for name in ("randomly_seed", "random_order_seed"):
+        if str(options.get(name)).startswith(("default", "last")):
+            wanted[name] = orders["seed"] if name == "randomly_seed" else f"default:{orders['seed']}"
+    options.update({name: value for name, value in wanted.items() if name in options})
+    yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: pytest.Config) -> None:
+    orders = config.stash[ORDERS]
+    config.pluginmanager.register(Scope(orders))
+    config.pluginmanager.register(Results(orders, config))
+    # At the front, so that the project's own filters override them.
+    config.getini("filterwarnings")[:0] = [f"error::pytest.{warning}" for warning in UNHANDLED]
+    if hasattr(signal, "SIGURG"):
+        # The gate asks for the stacks of a slow test. A timer here would be a thread, which breaks tests that fork.
+        faulthandler.register(signal.SIGURG, os.dup(2))

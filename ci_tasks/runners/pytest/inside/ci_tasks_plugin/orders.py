@@ -1,0 +1,39 @@
+"""The job that the gate handed over, and the way back to it."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+
+class Orders:
+    def __init__(self, path: str) -> None:
+        self.job: dict[str, Any] = json.loads(Path(path).read_bytes())
+        self.project = os.path.join(self.job["project"], "")
+        # Opened and bound now, since tests patch open, os and json.
+        self._file = open(Path(path).with_name(f"{os.getpid()}.jsonl"), "ab", buffering=0)  # noqa: SIM115
+        self._encode = json.JSONEncoder().encode
+
+    def __getitem__(self, key: str) -> Any:
+        return self.job[key]
+
+    def tell(self, event: str, **facts: object) -> None:
+        self._file.write(self._encode({"event": event, **facts}).encode() + b"\n")
+
+    def close(self) -> None:
+        self._file.close()
+
+    def relative(self, path: object) -> str:
+        text = str(path)
+        inside = text[len(self.project) :] if text.startswith(self.project) else os.path.relpath(text, self.project)
+        return inside.replace(os.sep, "/")
+
+    def id_of(self, node: pytest.Item | pytest.Collector) -> str:
+        """pytest's node id, but from the project's folder wherever the rootdir is."""
+        _, colons, rest = node.nodeid.partition("::")
+        holder = next((parent for parent in reversed(node.listchain()) if isinstance(parent, pytest.File)), node)
+        return f"{self.relative(holder.path)}{colons}{rest}"

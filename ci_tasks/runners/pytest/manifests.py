@@ -1,0 +1,58 @@
+"""The files that say what a Python project is made from."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from ci_tasks.config.reader import read_toml
+from ci_tasks.runners.pytest import ini
+
+NATIVE = (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".pyx", ".pxd", ".pxi", ".rs", ".f", ".f90", ".cu")
+_KINDS = {
+    "a manifest": r"pyproject\.toml|setup\.(py|cfg)|MANIFEST\.in|Pipfile|(uv|hatch|poetry)\.toml|\.python-version",
+    "a lock file": r"(uv|poetry|pdm|Pipfile)\.lock|pylock(\..+)?\.toml",
+    "a requirements file": r".*(requirements|constraints).*\.(txt|in)",
+    "a build file": r"meson\.(build|options)|CMakeLists\.txt|Cargo\.(toml|lock)|(hatch|pdm)_build\.py",
+    "pytest's settings": "|".join(map(re.escape, ini.FILES)),
+    "the gate's settings": r"noxfile\.py|ci-tasks\.toml",
+}
+
+
+def kind(path: str) -> str | None:
+    """What the file is, if a change to it can affect any test."""
+    folder, _, name = path.rpartition("/")
+    if folder.rpartition("/")[2] == "requirements" and name.endswith((".txt", ".in")):
+        return "a requirements file"
+    return next((what for what, regex in _KINDS.items() if re.fullmatch(regex, name)), None)
+
+
+def table(document: Any, *keys: str) -> dict[str, Any]:
+    """The table at a path into a TOML document; empty if it is absent, or something else."""
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document if isinstance(document, dict) else {}
+
+
+def entry_points(folder: Path) -> dict[str, dict[str, str]]:
+    """Group → name → `module:attribute`, from wherever the project in the folder declares them."""
+    document = read_toml(folder / "pyproject.toml")
+    groups = [
+        *table(document, "project", "entry-points").items(),
+        *table(document, "tool", "poetry", "plugins").items(),
+    ]
+    for keys in (("project", "scripts"), ("project", "gui-scripts"), ("tool", "poetry", "scripts")):
+        groups.append(("console_scripts", table(document, *keys)))
+    declared = ini.read_sections(folder / "setup.cfg").get("options.entry_points", {})
+    groups += [(group, _entries(text)) for group, text in declared.items()]
+    if (script := folder / "setup.py").is_file():
+        text = script.read_text(encoding="utf-8", errors="replace").partition("entry_points")[2]
+        lists = re.findall(r"""([\w.]+)['"]\s*:\s*[\[(]([^\])]*)""", text) + re.findall(r"\[([\w.]+)\]\n([^\[]*)", text)
+        groups += [(group, _entries(items)) for group, items in lists]
+    found: dict[str, dict[str, str]] = {}
+    for group, entries in groups:
+        found.setdefault(group, {}).update({name: str(target) for name, target in table(entries).items()})
+    return found
+
+
+def _entries(text: str) -> dict[str, str]:
+    return dict(re.findall(r"([\w.-]+)\s*=\s*([\w.:]+)", text))

@@ -1,0 +1,59 @@
+"""Which code may read a page: whatever has its name in a string, or can find it by its folder or its ending."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from ci_tasks.selector.python import scan
+from ci_tasks.selector.python.modules import is_among_tests
+
+_FINDS_FILES = re.compile(r"__file__|Path\(|(?:glob|walk|listdir|iterdir|scandir|path\.join)\(")
+
+
+def readers(root: Path, modules: Collection[str], pages: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Pairs of a module and a page. Only changed pages are asked about, so nothing is remembered."""
+    names = {page: _names(page) for page in pages}
+    hints = {page: _hints(page) for page in pages}
+    patterns = {word: re.compile(_regex(word), re.IGNORECASE) for page in pages for word in names[page] | hints[page]}
+    words = [word.lower().encode(errors="replace") for word in patterns]
+    for module in modules if pages else ():
+        code, strings = _read(root / module, words)
+        lowered = strings.lower()
+        if present := {
+            word for word, pattern in patterns.items() if word.lower() in lowered and pattern.search(strings)
+        }:
+            finds_files = is_among_tests(module) or _FINDS_FILES.search(code)
+            yield from (
+                (module, page) for page in pages if names[page] & present or (finds_files and hints[page] & present)
+            )
+
+
+def _names(page: str) -> set[str]:
+    name = posixpath.basename(page)
+    stem = posixpath.splitext(name)[0]
+    return {name, f"{stem}*", f"{stem}.*", f"{stem}.{{", f"{stem}.%s"}
+
+
+def _hints(page: str) -> set[str]:
+    folders, suffix = page.split("/")[:-1], posixpath.splitext(page)[1]
+    folder = ["docs"] if "docs" in folders else folders[-1:]
+    return {*folder, *([f"*{suffix}", suffix] if suffix else [])} - {".."}
+
+
+def _regex(word: str) -> str:
+    if word.startswith("."):  # a whole string, as in `path.suffix == ".md"`
+        return rf"""['"]{re.escape(word)}['"/]"""
+    # A part of a path or, if it has a dot, a word of a command line; but no word of a sentence or of a URL.
+    around = r"""[\s'"/\\=]""" if "." in word else r"""['"/\\]"""
+    return rf"(?m)^(?!.*://).*{around}{re.escape(word)}{'' if word.endswith('{') else around}"
+
+
+def _read(path: Path, words: Collection[bytes]) -> tuple[str, str]:
+    """The file's code and its strings, if it holds one of the lower-case words at all."""
+    try:
+        source = path.read_bytes()
+        lowered = source.lower()
+        return scan.split(source)[:2] if any(word in lowered for word in words) else ("", "")
+    except (OSError, SyntaxError, ValueError, LookupError):
+        return "", ""

@@ -1,0 +1,118 @@
+"""The facts about each file → the edges between files. What imports cannot show becomes a guess."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+from ci_tasks.patterns import folders_above, is_under, join
+from ci_tasks.selector import walk
+from ci_tasks.selector.python import scan
+from ci_tasks.selector.python.modules import Modules, is_among_tests
+from ci_tasks.selector.python.scan import Facts
+
+ANY_MODULE = "<any module, by a computed name or in another process>"
+ANY_SOURCE = "<any source file, read as text>"
+
+
+@dataclass(frozen=True)
+class Suite:
+    """The tests that one pytest session collects, and what it loads for all of them."""
+
+    root: str
+    tests: frozenset[str]
+    plugins: Collection[str] = ()  # dotted names
+    mentioned: Collection[str] = ()  # dotted names in its settings and entry points, which anybody may load
+
+
+class Edges:
+    def __init__(self, facts: Mapping[str, Facts], modules: Modules, tests: Collection[str]) -> None:
+        """`tests` are the files that are nothing but tests; a module with doctests is not one of them."""
+        self.uses: dict[str, set[str]] = defaultdict(set)
+        self.may_use: dict[str, set[str]] = defaultdict(set)
+        self._facts, self._modules, self._tests = facts, modules, tests
+
+    def add_imports(self) -> None:
+        modules = self._modules
+        for path, facts in self._facts.items():
+            uses = self.uses[path]
+            for statement in facts.imports:
+                if found := modules.imported(statement, path):
+                    uses.update(found)
+                else:
+                    self.may_use[path].update(modules.perhaps_imported(statement))
+            for statement in facts.quoted_imports:
+                self.may_use[path].update(modules.imported(statement, path))
+            if parent := modules.parent(path):
+                uses.add(parent)
+
+    def add_names(self, aliases: Mapping[str, Collection[str]]) -> None:
+        """Follow what strings name. `aliases` gives the files behind other words: file names, console scripts."""
+        modules = self._modules
+        for path, facts in self._facts.items():
+            names = facts.names.split()
+            for name in aliases.keys() & names:
+                self.may_use[path].update(aliases[name])
+            for name in names:
+                first, dot, _ = name.partition(".")
+                if first and first not in modules.first_words:
+                    continue
+                if first and name.endswith((".", "_")):
+                    self.may_use[path].update(modules.starting_with(name))
+                if first or name.strip("."):
+                    (self.uses if first and dot else self.may_use)[path].update(modules.named(name, path))
+            if path.endswith("__init__.py"):  # __all__, and tables of lazy submodules
+                words = [name for name in names if name.isidentifier()]
+                self.may_use[path].update(modules.imported(" ".join([".", *words]), path))
+
+    def add_habits(self, loadable: Iterable[str]) -> None:
+        self.may_use[ANY_MODULE] = {path for path in loadable if path not in self._tests}
+        self.may_use[ANY_SOURCE] = {ANY_MODULE, *self._tests}
+        for path, facts in self._facts.items():
+            if not facts.habits:
+                continue
+            for_tests = self._is_for_tests(path)
+            loading = {scan.LOADS_BY_NAME, scan.RUNS_CODE if for_tests else scan.RUNS_PYTHON}
+            if not loading.isdisjoint(facts.habits):
+                self.may_use[path].add(ANY_MODULE)
+            if for_tests and scan.READS_SOURCES in facts.habits:
+                self.may_use[path].add(ANY_SOURCE)
+
+    def add_suite(self, suite: Suite) -> None:
+        """Call this last: it copies edges that the other methods add."""
+        session = f"<what pytest loads for every test{suite.root and f' in {suite.root}'}>"
+        seen_from = join(suite.root, "conftest.py")
+        self.uses[session].update(path for name in suite.plugins for path in self._modules.named(name, seen_from))
+        self.may_use[session].update(path for name in suite.mentioned for path in self._modules.named(name, seen_from))
+        conftests = set()
+        for test in suite.tests:
+            above = {join(folder, "conftest.py") for folder in folders_above(test)} & self._facts.keys()
+            self.uses[test].update(above, [session])
+            conftests |= above
+        for path in conftests | suite.tests.intersection(self._facts):
+            habits = self._facts[path].habits
+            if path in conftests and scan.HOOKS_SESSION in habits:
+                self.uses[session].add(path)
+            if scan.NAMES_PLUGINS in habits:
+                self.may_use[session].update(self.uses[path] - conftests, self.may_use[path])
+
+    def collectors(self) -> set[str]:
+        """Folders in which a hook of the project's own may turn any file into tests."""
+        hooks = (path for path, facts in self._facts.items() if scan.COLLECTS in facts.habits)
+        return {
+            folders_above(path)[0] if path.endswith("conftest.py") else "" for path in hooks if path not in self._tests
+        }
+
+    def importers_of(self, libraries: Collection[str]) -> set[str]:
+        """Files that import one of the libraries, themselves or through helpers among the tests."""
+        users, direct = defaultdict(list), []
+        for path in filter(self._is_for_tests, self._facts):
+            for statement in self._facts[path].imports:
+                module = statement.partition(" ")[0].replace(".", "/")
+                if any(is_under(module, library.replace(".", "/")) for library in libraries):
+                    direct.append(path)
+                for helper in self._modules.imported(statement, path) or self._modules.perhaps_imported(statement):
+                    users[helper].append(path)
+        return set(walk(direct, users))
+
+    def _is_for_tests(self, path: str) -> bool:
+        return path in self._tests or is_among_tests(path)

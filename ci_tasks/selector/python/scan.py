@@ -1,0 +1,128 @@
+"""What one Python file may load, read from its text.
+
+Parsing is ten times slower, and gives nothing for syntax that is newer than this interpreter.
+"""
+
+import re
+from importlib.util import decode_source
+from typing import NamedTuple
+
+VERSION = 1  # of cached facts; raise it when a scan would give another answer
+
+# Habits: what a file does that its imports do not show.
+LOADS_BY_NAME = "n"
+RUNS_PYTHON = "y"  # starts a process that looks like an interpreter or a shell
+RUNS_CODE = "r"  # starts any process, or executes text
+READS_SOURCES = "s"
+HAS_EXAMPLES = "e"
+HOOKS_SESSION = "h"  # a pytest hook that is not confined to its conftest's folder
+NAMES_PLUGINS = "p"
+COLLECTS = "c"
+
+
+class Facts(NamedTuple):
+    imports: list[str]  # each "module name name"; a relative module keeps its dots
+    quoted_imports: list[str]  # those inside strings
+    names: str  # words and dotted names in strings, with spaces between; a final dot marks a computed ending
+    habits: str
+
+
+UNREADABLE = Facts([], [], "", LOADS_BY_NAME)
+
+_LEXEME = re.compile(
+    r"(#[^\n]*"
+    + "".join(rf"|{q * 3}[^{q}\\]*+(?:(?:\\.|{q}(?!{q * 2}))[^{q}\\]*+)*+{q * 3}" for q in "\"'")
+    + "".join(rf"|{q}[^{q}\\\n]*+(?:\\.[^{q}\\\n]*+)*+{q}" for q in "\"'")
+    + ")",
+    re.DOTALL,
+)
+_IMPORTED = re.compile(r"import(?<!\wimport)(?!\w)[ \t]*+(\([^)]*+\)|[^\n;]*+)")
+_FROM = re.compile(r"(?:^|[\s;:])from(?!\w)([\w. \t]+)$")
+_ALIAS = re.compile(r"\sas\s+\w+")
+_NAME = re.compile(r"[\w.]+")
+_DOTTED = re.compile(r"(?<![\w.])[^\W\d]\w*+(?:\.\w++)+")
+# A whole string that is a word or a relative name, or the start of one that is completed at run time.
+_WORD = re.compile(r"""\n['"](?:\{\w+\}|%s)?+([\w.-]++)(?:['":]|(?<=[._])[{%])""")
+
+_LOADERS = ("spec_from_file_location", "SourceFileLoader", "walk_packages", "iter_modules", "run_path", "run_module")
+_FINDERS = ("entry_points", "load_entry_point", "resolve_name(", "load_source(", "pydoc.locate", "attach_stub")
+_COMPUTED = re.compile(r'import_module(?: as |\((?!\s*""\s*[,)])|\s*\))|= *(?:importlib\.)?import_module\b(?!\()')
+_COMPUTED_BUILTIN = re.compile(r'__import__(?!\(\s*""\s*\))')
+_COMPUTED_TEXT = re.compile(r"""['"](?:import|from) (?:[\w.]*[{%]|['"])""")
+_PROCESSES = ("subprocess", "os.system", "os.popen", "os.exec", "os.spawn", "posix_spawn", "pexpect", "plumbum")
+_PROCESS_IMPORT = re.compile(r"(?:sh|pty|invoke|scripttest)(?: |$)|os .*\b(?:system|popen|exec|spawn)")
+_EXECUTORS = ("sys.executable", "pytester", "testdir", "script_runner", "xprocess", "doctest", "pickle.load(")
+_EXEC = re.compile(r"exec\((?<![\w.]exec\()")
+_INTERPRETER = re.compile(r"""['"](?:python[\d.]*|pytest|uv|bash|sh|make|-m)['" ]|\.(?:py|sh)['" ]""")
+_SESSION_HOOK = re.compile(r"def pytest_(?!runtest_(?:setup|call|teardown|makereport)|generate_tests|ignore_collect)")
+
+
+def scan(source: bytes, examples: bool = False) -> Facts:
+    """With `examples`, the imports of doctest examples count too."""
+    try:
+        code, strings, docstrings = split(source)
+    except (SyntaxError, ValueError, LookupError):
+        return UNREADABLE
+    imports = _imports(code)
+    quoted = _imports(strings.replace("\\n", "\n"))
+    if examples:
+        quoted += _imports(docstrings.replace("\n...", "\n"))
+    names = {*_DOTTED.findall(strings), *_WORD.findall(strings)}
+    return Facts(imports, quoted, " ".join(sorted(names)), _habits(code, strings, docstrings, imports))
+
+
+def scan_text(text: str) -> Facts:
+    """A page of doctests, or a settings file that names code."""
+    return Facts([], _imports(text), " ".join(sorted(set(_DOTTED.findall(text)))), "")
+
+
+def split(source: bytes) -> tuple[str, str, str]:
+    """Code without comments and with empty strings; its strings, each on a new line; its docstrings."""
+    pieces = _LEXEME.split(decode_source(source))
+    strings = [""]
+    docstrings: list[str] = []
+    for index in range(1, len(pieces), 2):
+        lexeme = pieces[index]
+        if lexeme[0] == "#":
+            pieces[index] = ""
+            continue
+        pieces[index] = '""'
+        stands_alone = lexeme[:3] in ('"""', "'''") and _starts_statement(pieces[index - 1], index)
+        (docstrings if stands_alone else strings).append(lexeme)
+    return "".join(pieces).replace("\\\n", " "), "\n".join(strings), "\n".join(docstrings)
+
+
+def _starts_statement(before: str, index: int) -> bool:
+    line_start = before.rstrip("rRuU").rstrip(" \t")
+    return (line_start.endswith("\n") or (index == 1 and not line_start)) and line_start.rstrip()[-1:] in ("", ":")
+
+
+def _imports(code: str) -> list[str]:
+    found = set()
+    for match in _IMPORTED.finditer(code):
+        start = match.start()
+        names = _NAME.findall(_ALIAS.sub("", match[1]) if "as" in match[1] else match[1])
+        if origin := _FROM.search(code[code.rfind("\n", 0, start) + 1 : start]):
+            found.add(" ".join(["".join(origin[1].split()), *names]))
+        else:
+            found.update(names)
+    return sorted(found)
+
+
+def _habits(code: str, strings: str, docstrings: str, imports: list[str]) -> str:
+    starts_processes = any(word in code for word in _PROCESSES) or any(map(_PROCESS_IMPORT.match, imports))
+    executes = _EXEC.search(code)
+    found = {
+        LOADS_BY_NAME: any(word in code for word in _LOADERS + _FINDERS)
+        or ("import_module" in code and _COMPUTED.search(code))
+        or _COMPUTED_BUILTIN.search(code)
+        or (executes and (_COMPUTED_TEXT.search(strings) or ".read" in code)),
+        RUNS_PYTHON: starts_processes and ("executable" in code or "shell=" in code or _INTERPRETER.search(strings)),
+        RUNS_CODE: starts_processes or executes or any(word in code for word in _EXECUTORS),
+        READS_SOURCES: "*.py" in strings or '".py"' in strings or "'.py'" in strings,
+        HAS_EXAMPLES: ">>>" in docstrings or ">>>" in strings,
+        HOOKS_SESSION: _SESSION_HOOK.search(code),
+        NAMES_PLUGINS: "pytest_plugins" in code,
+        COLLECTS: "pytest_collect_file" in code,
+    }
+    return "".join(habit for habit, present in found.items() if present)

@@ -1,0 +1,60 @@
+"""The nox sessions. Each only hands its arguments and its virtual environment to the gate of the same name."""
+
+import dataclasses
+import importlib
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import nox
+
+SESSIONS = {
+    "light": "Run the quick checks that give the same answer on every machine: build, lint, types, laws, manual.",
+    "touched": "Run the tests that this change can reach, and tell whose each failure is.",
+    "full": "Run the whole suite and the full steps, with no retries.",
+    "laws": "Run the tests that read the tree and refuse a shape.",
+    "manual": "Check that the manual knows every command, or run a lane: -- LANE [ARGS].",
+}
+BY_DEFAULT = ("light", "touched")
+PLANNERS = ("touched", "full", "promote")
+
+
+def register(only: Iterable[str] | None, prefix: str) -> None:
+    wanted = set(SESSIONS if only is None else [only] if isinstance(only, str) else only)
+    if unknown := wanted - SESSIONS.keys():
+        raise SystemExit(f"ci_tasks.register() has no session {min(unknown)}. Choose from: {', '.join(SESSIONS)}.")
+    nox.options.error_on_missing_interpreters = True  # or nox would skip the session, and exit with 0
+    args = sys.argv[sys.argv.index("--") :] if "--" in sys.argv else []
+    for name in filter(wanted.__contains__, SESSIONS):
+        # nox makes the environment before the session can look at its arguments.
+        needs_none = "--plan" in args and name in PLANNERS
+        backend = "none" if needs_none else "uv|virtualenv"
+        nox.session(name=prefix + name, default=name in BY_DEFAULT, venv_backend=backend, reuse_venv=True)(
+            _session(name)
+        )
+
+
+def _session(name: str) -> Callable[[nox.Session], None]:
+    def session(session: nox.Session) -> None:
+        from ci_tasks import gates, options  # late, to keep nox -l quick
+        from ci_tasks.report.model import Report
+        from ci_tasks.system.environment import Venv, find_uv
+
+        args, typed_in = session.posargs, Path(session.invoked_from)
+        if options.wants_help(args):
+            options.parser(name, SESSIONS[name]).print_help()
+            session.skip("only its help was asked for")
+        venv = None
+        if session.venv_backend != "none":
+            venv = Venv(Path(session.virtualenv.location), find_uv() if session.venv_backend == "uv" else None)
+        install_only = session._runner.global_config.install_only  # nox has no public way to ask
+
+        def read_options() -> options.Options:
+            return dataclasses.replace(options.parse(name, args, typed_in), install_only=install_only)
+
+        gate = importlib.import_module(f"ci_tasks.gates.{name}").run
+        if not gates.run(Report(name), gate, read_options, venv, options.report_file(args, typed_in)):
+            session.error()
+
+    session.__doc__ = SESSIONS[name]
+    return session

@@ -1,0 +1,20 @@
+"""A step that is a function of ours, not a command."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ci_tasks.config.steps import Step
+
+if TYPE_CHECKING:
+    from ci_tasks.context import Context
+
+
+@dataclass(frozen=True)
+class Task:
+    """`act` fails by raising GateError, and may return a note for its line of the report."""
+
+    act: Callable[[Context], str | None]
+    step: Step = field(default_factory=Step)  # when and how it runs
