@@ -8,6 +8,7 @@ import pytest
 
 def program(name):
     """Its path. Without it the test is skipped, except in .ci/run, which installs them all."""
-    if path := shutil.which(name):
-        return path
-    (pytest.fail if os.environ.get("CI_TASKS_TEST_ALL") else pytest.skip)(f"needs {name} on PATH")
+    path = shutil.which(name)
+    if path is None:
+        (pytest.fail if os.environ.get("CI_TASKS_TEST_ALL") else pytest.skip)(f"needs {name} on PATH")
+    return path
