@@ -1,0 +1,46 @@
+"""Markdown in which other people's text stays text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from ci_tasks.report.text import one_line
+
+LONGEST_SPAN = 1000  # characters
+
+
+def code(text: str) -> str:
+    """A code span on one line. Unlike backslashes, it also stops @mentions and links."""
+    line = one_line(text)
+    line = line if len(line) <= LONGEST_SPAN else f"{line[:LONGEST_SPAN]} ..."
+    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    padding = " " if "`" in line else ""
+    return f"{fence}{padding}{line}{padding}{fence}" if line.strip() else ""
+
+
+def bullets(items: Iterable[str]) -> str:
+    """The items are Markdown already."""
+    return "\n".join(f"- {item}" for item in items)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """The cells are Markdown already. Without rows there is no table."""
+    lines = [_row(row) for row in rows]
+    return "\n".join([_row(header), _row(["---"] * len(header)), *lines]) if lines else ""
+
+
+def _row(cells: Sequence[str]) -> str:
+    # A pipe ends its cell even inside a code span. Parsers differ on a backslash before its escape, so keep them apart.
+    return "| " + " | ".join(cell.replace("\\|", "\\ |").replace("|", "\\|") for cell in cells) + " |"
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def fitted(markdown: str, most: int) -> str:
+    """At most this many bytes. It is cut between lines, since half a code span would set its text free."""
+    encoded = markdown.encode()
+    if len(encoded) <= most:
+        return markdown
+    note = "\n\nThe rest does not fit here. It is in the run's logs."
+    return encoded[: most - len(note)].rpartition(b"\n")[0].decode() + note

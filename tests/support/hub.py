@@ -1,0 +1,107 @@
+"""GitHub as a job sees it: the variables of Actions, and a REST API on loopback."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+REPOSITORY, TOKEN = "town/lending", "not-a-real-token"
+
+
+def actions(checkout, event, payload=None, *, hub=None, run=31, attempt=1):
+    """The variables of a job for this event. Only with a `hub` is there a token."""
+    file = checkout.outside / f"{event}-event.json"
+    file.write_text(json.dumps(payload or {}))
+    return {
+        "CI": "true",
+        "GITHUB_ACTIONS": "true",
+        "GITHUB_EVENT_NAME": event,
+        "GITHUB_EVENT_PATH": str(file),
+        "GITHUB_OUTPUT": str(checkout.outside / "outputs.txt"),
+        "GITHUB_REPOSITORY": REPOSITORY,
+        "GITHUB_RUN_ATTEMPT": str(attempt),
+        "GITHUB_RUN_ID": str(run),
+        "GITHUB_SERVER_URL": "https://github.invalid",
+        "GITHUB_STEP_SUMMARY": str(checkout.outside / "summary.md"),
+    } | ({"GITHUB_API_URL": hub.url, "GITHUB_TOKEN": TOKEN} if hub else {})
+
+
+def pull_request(base, head, source=REPOSITORY):
+    """The payload of a pull request between two commits."""
+    return {"pull_request": {"base": {"sha": base}, "head": {"sha": head, "repo": source and {"full_name": source}}}}
+
+
+class Hub(ThreadingHTTPServer):
+    """Use it in a `with` block. It knows issues and their comments; `routes` adds the answers to other GETs."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.routes = {}  # path under the repository → JSON; a list is paged
+        self.script = []  # (status, JSON, headers) for the next requests, whatever they ask
+        self.issues, self.comments = [], []
+        self.requests = []  # (method, path under the repository, headers)
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def read(self, path, query):
+        match path.split("/"):
+            case ["issues"]:
+                found = [issue for issue in self.issues if issue.get("state", "open") == query.get("state", "open")]
+                return sorted(found, key=lambda issue: issue["number"], reverse=query.get("direction") != "asc")
+            case ["issues", number, "comments"]:
+                return [comment for comment in self.comments if comment["issue"] == int(number)]
+        return self.routes.get(path)
+
+    def write(self, method, path, body):
+        match method, *path.split("/"):
+            case "POST", "issues":
+                self.issues.append(body | {"number": 1 + max([0, *(issue["number"] for issue in self.issues)])})
+                return self.issues[-1]
+            case "POST", "issues", number, "comments":
+                self.comments.append(body | {"id": len(self.comments), "issue": int(number)})
+                return self.comments[-1]
+            case "PATCH", "issues", "comments", number:
+                self.comments[int(number)] |= body
+                return self.comments[int(number)]
+        return None
+
+
+class Handler(BaseHTTPRequestHandler):
+    def answer(self):
+        hub, url = self.server, urlsplit(self.path)
+        path, query = url.path.removeprefix(f"/repos/{REPOSITORY}").strip("/"), dict(parse_qsl(url.query))
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        hub.requests.append((self.command, path, self.headers))
+        if hub.script:
+            return hub.script.pop(0)
+        if len(body.get("body", "")) > 65536:
+            return 422, {"message": "Body is too long"}, {}
+        found = hub.read(path, query) if self.command == "GET" else hub.write(self.command, path, body)
+        if found is None:
+            return 404, {"message": "Not Found"}, {}
+        if not isinstance(found, list):
+            return 201 if self.command == "POST" else 200, found, {}
+        size, page = int(query.get("per_page", 30)), int(query.get("page", 1))
+        link = {"Link": f'<{hub.url}{url.path}?{urlencode(query | {"page": page + 1})}>; rel="next"'}
+        return 200, found[size * (page - 1) : size * page], link if len(found) > size * page else {}
+
+    def respond(self):
+        status, body, headers = self.answer()
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in {**headers, "Content-Length": len(data)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(data)
+
+    do_GET = do_POST = do_PATCH = respond
+
+    def log_message(self, *_):
+        pass
