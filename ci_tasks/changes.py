@@ -2,9 +2,11 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ci_tasks.errors import GateError, suggest
+from ci_tasks.system.git import Repo
 
 KINDS = ("added", "changed", "renamed", "fixed", "removed", "internal")
 KEYS = ("kind", "title", "invalidates")
@@ -28,6 +30,20 @@ class Entry:
 def is_entry(path: str) -> bool:
     name = path.rpartition("/")[2].lower()
     return name.endswith(".md") and not name.startswith("readme")
+
+
+def added(repo: Repo, folder: str, since: str | None, commit: str, warn: Callable[[str], None]) -> list[Entry]:
+    """The commit's entries that an earlier one lacked. A commit cannot be mended, so a broken entry is only named."""
+    earlier = repo.files(since, folder) if since else {}
+    entries = []
+    for path, blob in repo.files(commit, folder).items():
+        if is_entry(path) and path not in earlier and blob not in earlier.values():  # which would be a rename
+            try:
+                entries.append(parse(repo.read(commit, path) or "", path))
+            except GateError as error:
+                warn(str(error))
+                entries.append(Entry("changed", f"See {path}"))
+    return entries
 
 
 def parse(text: str, name: str) -> Entry:

@@ -5,6 +5,7 @@ import functools
 import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from ci_tasks.errors import GateError
@@ -12,6 +13,7 @@ from ci_tasks.system import process, scratch
 
 SUBMODULE, SYMLINK = "160000", "120000"
 NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
+WHOLE_TREE = ("-c", "core.sparseCheckout=false")  # or a worktree would lack the files that the user's checkout lacks
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,16 @@ class Tree:
     blobs: dict[str, str]  # path → blob id; empty where the content on disk may not be that blob
     links: frozenset[str]
     submodules: dict[str, str]  # path → commit
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    time: datetime  # when it was committed
+    subject: str
+
+    def __str__(self) -> str:
+        return f"{self.id[:10]} {self.subject}"
 
 
 class Repo:
@@ -59,6 +71,27 @@ class Repo:
 
     def merge_base(self, commit: str) -> str | None:
         return self.ask("merge-base", commit, self.head).stdout.strip() or None
+
+    def holds(self, tip: str, commit: str) -> bool:
+        """Whether the commit is `tip` or one of its ancestors."""
+        return not self.run("rev-list", "--max-count=1", commit, f"^{tip}", "--")
+
+    def log(self, *selection: str) -> list[Commit]:
+        """The commits that these arguments of git rev-list select, newest first."""
+        rows = self.run("rev-list", "--format=%H %ct %s", "--encoding=UTF-8", *selection, "--").split("\n")[1::2]
+        return [
+            Commit(name, datetime.fromtimestamp(int(seconds), UTC), subject)
+            for name, seconds, subject in (row.split(" ", 2) for row in rows)
+        ]
+
+    def files(self, commit: str, folder: str = "") -> dict[str, str]:
+        """Path → blob id, for the commit's files under a folder of the project."""
+        rows = self.run("--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--", f"./{folder}").split("\0")[:-1]
+        return {path: facts.split()[2] for facts, _, path in (row.partition("\t") for row in rows)}
+
+    def branch(self) -> str | None:
+        """The one that is checked out."""
+        return self.ask("symbolic-ref", "--quiet", "HEAD").stdout.strip().removeprefix("refs/heads/") or None
 
     def branches(self) -> dict[str, str]:
         """Full names of local and remote branches; each maps to the branch that it points to, or to itself."""
@@ -116,7 +149,7 @@ class Repo:
     def worktree(self, commit: str, folder: Path) -> Iterator[Path]:
         """The project's folder in a temporary checkout of the commit."""
         try:
-            self.run(*NO_HOOKS, "worktree", "add", "--quiet", "--detach", str(folder), commit)
+            self.run(*NO_HOOKS, *WHOLE_TREE, "worktree", "add", "--quiet", "--detach", str(folder), commit)
             _lend_submodules(self.top, folder)
             yield folder / self.prefix
         finally:

@@ -1,0 +1,1 @@
+"""plan → check → move → report: the stages of a promotion."""
