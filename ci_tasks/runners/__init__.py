@@ -1,27 +1,39 @@
 """The one interface between the pipeline and a language's tests."""
 
-import importlib
-from collections.abc import Collection, Mapping
-from pathlib import Path
-from typing import Protocol, Self
+from __future__ import annotations
 
-from ci_tasks.config import Leg, Settings
-from ci_tasks.config.steps import Step
-from ci_tasks.runners.model import Job, Pulse, Result, Run, Scope
-from ci_tasks.selector import Graph, Rules
-from ci_tasks.steps.task import Task
-from ci_tasks.system.environment import Environment
-from ci_tasks.system.git import Repo
+import importlib
+from typing import TYPE_CHECKING, Protocol, Self
+
+if TYPE_CHECKING:  # the noxfile loads this module, and nox -l is to stay quick
+    from collections.abc import Collection, Mapping, Sequence
+    from pathlib import Path
+
+    from ci_tasks.config import Leg, Settings
+    from ci_tasks.config.steps import Step
+    from ci_tasks.runners.model import Job, Pulse, Result, Run, Scope
+    from ci_tasks.selector import Graph, Rules
+    from ci_tasks.steps.task import Task
+    from ci_tasks.system.environment import Environment
+    from ci_tasks.system.git import Repo
 
 
 class Runner(Protocol):
     """Bound to one checkout. Its module is named after it, and has `Runner(repo, settings)`."""
+
+    noun: str  # what people call its unit of selection
 
     def legs(self) -> Mapping[str, Leg]:
         """The project's legs: those in the settings, and those that its layout implies."""
 
     def tests(self) -> Collection[str]:
         """The units of selection that it can tell without running anything: files, or package folders."""
+
+    def unit(self, name: str) -> str | None:
+        """The unit of selection for a test's id or a file's path; None if that can hold no test."""
+
+    def choosing(self, leg: Leg, units: Collection[str], marker: str) -> Sequence[str]:
+        """Arguments with which a leg runs these units, or the tests with this marker, even if the gates do not."""
 
     def graph(self, changed: Collection[str], rules: Rules) -> Graph:
         """Who depends on what; it has to account for the changed paths, deleted ones included."""
@@ -54,7 +66,22 @@ class Runner(Protocol):
         """The shell command that runs this one test, from the project's folder."""
 
 
+def name_for(root: Path, settings: Settings) -> str:
+    return settings.runner or ("go" if (root / "go.mod").exists() else "pytest")
+
+
+def needs_venv(root: Path) -> bool:
+    """Whether the project's tests run in a Python environment. Only beside a go.mod does that depend on settings."""
+    if not (root / "go.mod").exists():
+        return True
+    from ci_tasks import config, errors
+
+    try:
+        return name_for(root, config.load(root)) == "pytest"
+    except errors.GateError:  # the gate will report it
+        return False
+
+
 def for_project(repo: Repo, settings: Settings) -> Runner:
-    name = settings.runner or ("go" if (repo.root / "go.mod").exists() else "pytest")
-    runner: Runner = importlib.import_module(f"{__name__}.{name}").Runner(repo, settings)
+    runner: Runner = importlib.import_module(f"{__name__}.{name_for(repo.root, settings)}").Runner(repo, settings)
     return runner

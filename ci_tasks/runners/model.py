@@ -38,6 +38,7 @@ class Job:
     whole_suite: bool = False  # part of `full`
     collect_only: bool = False  # a test that is there counts as passed
     head: Path | None = None  # in a probe: the checkout from which nothing may be loaded
+    race: bool = False  # run under the language's race detector
 
 
 @dataclass
