@@ -46,7 +46,7 @@ _WORD = re.compile(r"""\n['"](?:\{\w+\}|%s)?+([\w.-]++)(?:['":]|(?<=[._])[{%])""
 
 _LOADERS = ("spec_from_file_location", "SourceFileLoader", "walk_packages", "iter_modules", "run_path", "run_module")
 _FINDERS = ("entry_points", "load_entry_point", "resolve_name(", "load_source(", "pydoc.locate", "attach_stub")
-_COMPUTED = re.compile(r'import_module(?: as |\((?!\s*""\s*[,)])|\s*\))|= *(?:importlib\.)?import_module\b(?!\()')
+_NOT_LITERAL = re.compile(r'import_module(?!\(\s*""\s*[,)])')
 _COMPUTED_BUILTIN = re.compile(r'__import__(?!\(\s*""\s*\))')
 _COMPUTED_TEXT = re.compile(r"""['"](?:import|from) (?:[\w.]*[{%]|['"])""")
 _PROCESSES = ("subprocess", "os.system", "os.popen", "os.exec", "os.spawn", "posix_spawn", "pexpect", "plumbum")
@@ -114,7 +114,8 @@ def _habits(code: str, strings: str, docstrings: str, imports: list[str]) -> str
     executes = _EXEC.search(code)
     found = {
         LOADS_BY_NAME: any(word in code for word in _LOADERS + _FINDERS)
-        or ("import_module" in code and _COMPUTED.search(code))
+        or "import_module as " in code
+        or len(_NOT_LITERAL.findall(code)) > sum("import_module" in statement for statement in imports)
         or _COMPUTED_BUILTIN.search(code)
         or (executes and (_COMPUTED_TEXT.search(strings) or ".read" in code)),
         RUNS_PYTHON: starts_processes and ("executable" in code or "shell=" in code or _INTERPRETER.search(strings)),

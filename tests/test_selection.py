@@ -1,0 +1,206 @@
+"""The selector on real repositories, without nox."""
+
+import pytest
+from support.samples import FINES, LOANS, MANIFEST, SOUND_FINES, SOUND_TITLES, TITLES
+
+from ci_tasks.errors import GateError
+from ci_tasks.pipeline import change, plan
+from ci_tasks.project import Project
+from ci_tasks.selector import Graph, Rules, select
+
+OTHER = "tests/test_other.py"
+PAGE = {"docs/guide/start.md": "New\n"}
+
+
+@pytest.fixture(autouse=True)
+def outside_ci(monkeypatch):
+    for name in ("GITHUB_ACTIONS", "PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def planned(root, base=None):
+    project = Project.at(root)
+    return plan.for_change(project, change.find(project, base))
+
+
+def selected(checkout, files, onto=None):
+    checkout.propose(files, onto)
+    found = planned(checkout.root)
+    return "everything" if found.everything else set(found.selected)
+
+
+def with_pytest_options(text):
+    return {"pyproject.toml": f"{MANIFEST}\n[tool.pytest.ini_options]\n{text}\n"}
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (SOUND_TITLES, {TITLES}),
+        (SOUND_FINES, {FINES, LOANS}),
+        ({"src/lending/fines.py": None}, {FINES, LOANS}),
+        ({"src/lending/__init__.py": "x = 1"}, {FINES, LOANS, TITLES}),
+        ({TITLES: None}, set()),
+        ({"README.md": "", "src/README.rst": "", "assets/readme/a.png": "", "docs/conf.py": "", **PAGE}, set()),
+        ({"src/lending/unused.py": ""}, "everything"),
+        ({"src/lending/docs/template.html": ""}, "everything"),
+        ({"tests/data.json": ""}, "everything"),
+        ({"requirements/test.txt": ""}, "everything"),
+        ({"pytest.ini": ""}, "everything"),
+    ],
+)
+def test_what_a_change_selects(library, files, expected):
+    assert selected(library, files) == expected
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        {OTHER: "def test():\n    import lending.titles as t"},
+        {OTHER: "from lending import titles"},
+        {OTHER: "patch('lending.titles.tidy')"},
+        {OTHER: "patch(f'lending.{name}.tidy')"},
+        {OTHER: "import helper", "tests/helper.py": "import lending.titles"},
+        {OTHER: "from .kit import a", "tests/kit/a.py": "import lending.titles", "tests/__init__.py": ""},
+        {OTHER: "import lending.lazy", "src/lending/lazy.py": "import_module('.titles', __package__)"},
+        {OTHER: "import lending.lazy", "src/lending/lazy.py": "import_module(name)"},
+        {OTHER: "import lending.cli", "src/lending/cli.py": "subprocess.run([sys.executable, script])"},
+        {OTHER: "subprocess.run(['anything'])"},
+        {OTHER: "from os import system"},
+        {OTHER: "def test(pytester): pass"},
+        {OTHER: "doctest.testfile('page')"},
+        {OTHER: "Path('src').rglob('*.py')"},
+        {OTHER: "open('src/lending/titles.py')"},
+        {OTHER: "load('log.yaml')", "log.yaml": "class: lending.titles.Handler"},
+        {
+            OTHER: "shell('lend')",
+            "setup.cfg": "[options.entry_points]\nconsole_scripts =\n  lend = lending.titles:main",
+        },
+        {OTHER: b"\xff\xfe"},
+    ],
+    ids=lambda reader: str(list(reader.values())[-1]),
+)
+def test_every_way_to_reach_a_module(library, reader):
+    assert selected(library, SOUND_TITLES, onto=reader) == {TITLES, OTHER}
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        {"tests/conftest.py": "import lending.titles"},
+        {"conftest.py": "pytest_plugins = ['kit']", "kit.py": "import lending.titles"},
+        {"tests/far/conftest.py": "import lending.titles\ndef pytest_configure(): pass", "tests/far/test_a.py": ""},
+        with_pytest_options('addopts = "-p lending.titles"'),
+        with_pytest_options('filterwarnings = ["error::lending.titles.Odd"]'),
+        {"pyproject.toml": MANIFEST + '[project.entry-points.pytest11]\nx = "lending.titles"'},
+        {"pyproject.toml": MANIFEST + '[project.entry-points.themes]\nx = "lending.titles:X"'},
+    ],
+    ids=lambda setup: str(next(iter(setup.values())))[-30:],
+)
+def test_what_pytest_loads_for_all_selects_all(library, setup):
+    assert {FINES, LOANS, TITLES} <= selected(library, SOUND_TITLES, onto=setup)
+
+
+def test_a_conftest_reaches_only_the_tests_below_it(library):
+    below = {"tests/far/conftest.py": "import lending.titles", "tests/far/test_a.py": ""}
+    assert selected(library, SOUND_TITLES, onto=below) == {TITLES, "tests/far/test_a.py"}
+
+
+def test_a_guess_is_no_proof_that_a_module_is_tested(library):
+    assert selected(library, {"src/lending/new.py": ""}, onto={OTHER: "import subprocess"}) == "everything"
+
+
+@pytest.mark.parametrize(
+    ("source", "reads"),
+    [
+        ("open('docs/guide/start.md')", True),
+        ("(ROOT / 'docs').iterdir()", True),
+        ("ROOT.rglob('*.md')", True),
+        ("open(f'start.{ending}')", True),
+        ("'''See docs/guide/start.md'''\n# start.md\nx = 'start', 'guide', 'https://example.org/docs/'", False),
+    ],
+)
+def test_a_page_selects_the_tests_that_may_read_it(library, source, reads):
+    assert selected(library, PAGE, onto={OTHER: source}) == ({OTHER} if reads else set())
+
+
+def test_doctests_are_tests(library):
+    doctested = with_pytest_options('addopts = "--doctest-modules --doctest-glob=*.md"') | {
+        "README.md": ">>> from lending.titles import tidy\n",
+        "src/lending/shelf.py": '"""\n>>> from lending import titles\n"""',
+    }
+    assert selected(library, SOUND_TITLES, onto=doctested) == {TITLES, "README.md", "src/lending/shelf.py"}
+
+
+def test_a_custom_collector_may_collect_any_page(library):
+    assert selected(library, PAGE, onto={"conftest.py": "pytest_collect_file = Sybil().pytest()"}) == "everything"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pytest.ini", "[pytest]\npython_files = check_*.py\ntestpaths = checks"),
+        ("tox.ini", "\ufeff[pytest]\r\npython_files = check_*.py\r\ntestpaths = checks\r\n"),
+        ("setup.cfg", "[tool:pytest]\npython_files =\n  check_*.py\ntestpaths = check*"),
+        ("pytest.toml", '[pytest]\npython_files = ["checks/*.py"]'),
+        ("pyproject.toml", '[tool.pytest]\npython_files = ["check_*.py"]'),
+    ],
+)
+def test_pytests_settings_wherever_they_are_kept(library, name, text):
+    checks = {name: text, "checks/check_a.py": "import lending.titles"}
+    assert selected(library, SOUND_TITLES, onto=checks) == {"checks/check_a.py"}
+
+
+@pytest.mark.parametrize("package", ["org/lending", "src/org/lending", "lib/python/org/lending"])
+def test_namespace_layouts(empty, package):
+    files = {f"{package}/a.py": "", f"{package}/b.py": "", FINES: "import org.lending.a", LOANS: "import org.lending.b"}
+    assert selected(empty, {f"{package}/a.py": "x = 1"}, onto=files) == {FINES}
+
+
+def test_a_module_behind_a_symbolic_link(library):
+    (library.root / "src/alias").symlink_to("lending")
+    assert selected(library, SOUND_TITLES, onto={OTHER: "import alias.titles"}) == {TITLES, OTHER}
+
+
+def test_a_project_in_a_subfolder(empty):
+    empty.propose(
+        {"app/a.py": "x = 1", "README.md": ""}, onto={"app/a.py": "", "app/test_a.py": "import a", "app/test_b.py": ""}
+    )
+    assert planned(empty.root / "app").selected == ["test_a.py"]
+    empty.commit({"shared/b.py": ""})
+    assert planned(empty.root / "app").reasons == ["../shared/b.py: no test is known to reach it"]
+
+
+def test_a_submodule_selects_everything_even_among_the_docs(library):
+    library.propose({})
+    library.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},docs/theme")
+    library.git("commit", "--quiet", "--message", "Add a theme")
+    assert planned(library.root).reasons == ["docs/theme: a submodule"]
+
+
+def test_a_shallow_clone_selects_everything_and_has_no_base(library):
+    library.propose(SOUND_TITLES)
+    library.git("clone", "--quiet", "--depth=1", library.root.as_uri(), str(library.outside / "clone"))
+    found = planned(library.outside / "clone")
+    assert found.everything and found.base is None and "unshallow" in found.reasons[0]
+
+
+def test_a_mistyped_base_is_an_error(library):
+    with pytest.raises(GateError, match="The base mian is not a commit"):
+        planned(library.root, "mian")
+
+
+def test_a_damaged_cache_changes_nothing(library):
+    assert selected(library, SOUND_FINES) == {FINES, LOANS}
+    cache = library.root / ".nox/ci-tasks/imports"
+    cache.write_bytes(cache.read_bytes().replace(b"fines", b"other"))
+    assert planned(library.root).selected == [FINES, LOANS]
+
+
+def test_the_rules_of_a_project():
+    graph = Graph(frozenset({"t1", "t2"}), uses={"t1": ["loader"], "loader": []})
+    rules = Rules(ignore=["*.png"], everything=["tools/"], inputs={"*.sql": ["loader"], "*.csv": ["mistyped"]})
+    assert select(["a.png"], graph, rules).tests == set()
+    assert select(["a.sql"], graph, rules).chain("t1") == ["t1", "loader", "a.sql"]
+    assert select(["a.sql"], graph, rules).tests == {"t1"}
+    assert select(["tools/a.png"], graph, rules).everything and select(["a.csv"], graph, rules).everything
