@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ci_tasks.config import reader as read
+from ci_tasks.config.ci import Ci, Spread
 from ci_tasks.config.full import Full
 from ci_tasks.config.light import Laws, Light, Manual
 from ci_tasks.config.reader import setting
@@ -26,14 +27,13 @@ class Touched:
 
 
 @dataclass(frozen=True)
-class Leg:
+class Leg(Spread):
     tests: tuple[str, ...] = setting(read.patterns, ())
     root: str = setting(read.folder, "")
     args: tuple[str, ...] = setting(read.words, ())
     env: Mapping[str, str] = setting(read.variables, {})
     services: tuple[Service, ...] = setting(services, ())
     shards: int | str | None = setting(read.shard_count, None)
-    runners: int | None = setting(read.count, None)
     timeout: float | None = setting(read.duration, None)
 
 
@@ -50,7 +50,7 @@ def legs(value: Any, key: str) -> Mapping[str, Leg]:
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(Ci):
     trunk: str | None = setting(read.text, None)
     runner: str | None = setting(read.choice("pytest", "go"), None)
     install: tuple[str, ...] | None = setting(read.words, None)
