@@ -8,6 +8,7 @@ from typing import Any
 from ci_tasks.config import reader as read
 from ci_tasks.config.ci import Ci, Spread
 from ci_tasks.config.full import Full
+from ci_tasks.config.lanes import BUILT_IN, Lane, lanes
 from ci_tasks.config.light import Laws, Light, Manual
 from ci_tasks.config.reader import setting
 from ci_tasks.config.steps import Service, services
@@ -61,5 +62,6 @@ class Settings(Ci):
     legs: Mapping[str, Leg] = setting(legs, {})
     light: Light = setting(read.table(Light), Light())
     laws: Laws = setting(read.table(Laws), Laws())
+    lanes: Mapping[str, Lane] = setting(lanes, BUILT_IN)
     manual: Manual = setting(read.table(Manual), Manual())
     full: Full = setting(read.table(Full), Full())
