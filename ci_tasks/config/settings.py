@@ -10,6 +10,7 @@ from ci_tasks.config.ci import Ci, Spread
 from ci_tasks.config.full import Full
 from ci_tasks.config.lanes import BUILT_IN, Lane, lanes
 from ci_tasks.config.light import Laws, Light, Manual
+from ci_tasks.config.promote import Promote, Release
 from ci_tasks.config.reader import setting
 from ci_tasks.config.steps import Service, services
 from ci_tasks.errors import GateError
@@ -65,3 +66,5 @@ class Settings(Ci):
     lanes: Mapping[str, Lane] = setting(lanes, BUILT_IN)
     manual: Manual = setting(read.table(Manual), Manual())
     full: Full = setting(read.table(Full), Full())
+    promote: Promote = setting(read.table(Promote), Promote())
+    release: Release = setting(read.table(Release), Release())
