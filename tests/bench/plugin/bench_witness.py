@@ -1,0 +1,30 @@
+"""A pytest plugin that notes what a run would do or, with BENCH_RUN set, what it did."""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+seen = {"selected": [], "failed": [], "seconds": Counter(), "uncollectable": False}
+
+
+def pytest_collectreport(report):
+    seen["uncollectable"] |= report.failed
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtestloop(session):
+    # pytest-impacted skips what it does not select.
+    seen["selected"] = [item.nodeid for item in session.items if not item.get_closest_marker("skip")]
+    return None if os.environ.get("BENCH_RUN") else True
+
+
+def pytest_runtest_logreport(report):
+    seen["seconds"][report.nodeid] += report.duration
+    seen["failed"] += [report.nodeid] * report.failed
+
+
+def pytest_unconfigure():
+    Path(os.environ["BENCH_WITNESS"]).write_text(json.dumps(seen))
