@@ -2,11 +2,38 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from ci_tasks.config import reader as read
 from ci_tasks.config.reader import setting
 from ci_tasks.config.steps import Step, steps
+
+
+def _command(value: Any, key: str) -> tuple[str, ...]:
+    if not (found := read.words(value, key)):
+        raise read.wrong(key, value, "a command")
+    return found
+
+
+@dataclass(frozen=True)
+class Package:
+    root: str = setting(read.folder, "")
+    smoke: tuple[tuple[str, ...], ...] = setting(read.several(_command), ())
+    resources: tuple[str, ...] = setting(read.patterns, ())
+    extras: tuple[str, ...] | None = setting(read.texts, None)  # None: all that the wheel provides
+    env: Mapping[str, str] = setting(read.variables, {})
+    timeout: float | None = setting(read.duration, None)
+
+
+def package(value: Any, key: str) -> Package | None:
+    if isinstance(value, bool):
+        return Package() if value else None
+    if not isinstance(value, dict):
+        raise read.wrong(key, value, "true, false or a table")
+    return read.table(Package)(value, key)
 
 
 @dataclass(frozen=True)
 class Full:
     steps: Mapping[str, Step | None] = setting(steps, {})
+    package: Package | None = setting(package, None)

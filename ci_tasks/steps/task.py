@@ -1,4 +1,4 @@
-"""A step that is a function of ours, not a command."""
+"""A step that may be a function of ours, not a command."""
 
 from __future__ import annotations
 
@@ -16,5 +16,5 @@ if TYPE_CHECKING:
 class Task:
     """`act` fails by raising GateError, and may return a note for its line of the report."""
 
-    act: Callable[[Context], str | None]
+    act: Callable[[Context], str | None] | None  # None: the step's command
     step: Step = field(default_factory=Step)  # when and how it runs

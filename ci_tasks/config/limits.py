@@ -1,0 +1,58 @@
+"""What a step's figures are held to."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from ci_tasks.config import reader as read
+from ci_tasks.config.reader import setting
+from ci_tasks.errors import GateError
+
+UNITS = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
+
+
+@dataclass(frozen=True)
+class Margin:
+    amount: float
+    percent: bool = False
+
+    def around(self, baseline: float) -> float:
+        return abs(baseline) * self.amount / 100 if self.percent else self.amount
+
+
+def number(value: Any, key: str) -> float:
+    found = re.fullmatch(r"(-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?) *([a-z]*)", str(value).strip().lower())
+    if not found or found[2] not in UNITS or not math.isfinite(amount := float(found[1]) * UNITS[found[2]]):
+        raise read.wrong(key, value, 'a number, or a size such as "200 kB" or "1.5 MiB"')
+    return amount
+
+
+def margin(value: Any, key: str) -> Margin:
+    written = str(value).strip()
+    try:
+        if (amount := number(written.removesuffix("%"), key)) >= 0:
+            return Margin(amount, written.endswith("%"))
+    except GateError:
+        pass
+    raise read.wrong(key, value, 'a share such as "10%", a number or a size, and not below zero')
+
+
+@dataclass(frozen=True)
+class Limit:
+    floor: float | None = setting(number, None)
+    ceiling: float | None = setting(number, None)
+    max_rise: Margin | None = setting(margin, None)
+    max_fall: Margin | None = setting(margin, None)
+
+    @property
+    def needs_baseline(self) -> bool:
+        return bool(self.max_rise or self.max_fall)
+
+
+def limit(value: Any, key: str) -> Limit:
+    if isinstance(value, dict) and any(isinstance(item, dict) for item in value.values()):
+        raise GateError(f"{key} holds a table. Put a figure's name in quotes if it has a dot.")
+    if not isinstance(value, dict) or not value:
+        raise read.wrong(key, value, "a table with a floor, a ceiling, a max_rise or a max_fall")
+    return read.table(Limit)(value, key)
