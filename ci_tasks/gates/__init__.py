@@ -1,6 +1,7 @@
 """The gates, each a module with a `run(context)`, and the one boundary at which their errors become a report."""
 
 import contextlib
+import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from ci_tasks.options import Options
 from ci_tasks.project import Project
 from ci_tasks.report.model import Report, merged, write_json
 from ci_tasks.report.terminal import Terminal
-from ci_tasks.system import process
+from ci_tasks.system import actions, process
 from ci_tasks.system.environment import Environment, Venv
 
 _written: dict[Path, dict[str, Any]] = {}  # by earlier sessions of this nox
@@ -28,7 +29,9 @@ def run(
     terminal, cleanup = Terminal(), contextlib.ExitStack()
     folders = Folders(Path.cwd(), report.gate, cleanup)
     with reporting(report, terminal, file, lambda: folders.used_logs), cleanup:
-        gate(Context(Project.at(Path.cwd()), Environment.of(venv), options(), report, terminal, folders))
+        project = Project.at(Path.cwd())
+        report.folder, report.fields["head"] = project.repo.prefix, project.repo.head
+        gate(Context(project, Environment.of(venv), options(), report, terminal, folders))
     return report.green
 
 
@@ -37,17 +40,21 @@ def reporting(
     report: Report, terminal: Terminal, file: Path | None, logs: Callable[[], Path | None] = lambda: None
 ) -> Iterator[None]:
     """However the block ends, the report says so, in the last lines and in the file."""
+    report.fields["attempt"] = actions.attempt()
     try:
         with process.interruptible():
             if file and file.is_file():  # a kill must not leave an earlier green behind
-                write_json(file, Report(report.gate, ["The gate did not finish."]).as_json())
+                write_json(file, Report(report.gate, ["The gate did not finish."], fields=report.fields).as_json())
             yield
     except GateError as error:
-        _add(report, terminal, error)
+        add_error(report, terminal, error)
+    except Exception as error:  # shown here, since nox would print its text where a workflow obeys it
+        add_error(report, terminal, error)
+        terminal.output("traceback", traceback.format_exc())
+        report.problems.append(f"ci-tasks itself failed: {error!r}.")
     except BaseException as error:
-        _add(report, terminal, error)
-        stopped = isinstance(error, KeyboardInterrupt)
-        report.problems.append("The gate was interrupted." if stopped else f"ci-tasks itself failed: {error!r}.")
+        add_error(report, terminal, error)
+        report.problems.append("The gate was interrupted.")
         raise
     finally:
         if file:
@@ -56,10 +63,21 @@ def reporting(
                 write_json(file, _written[file])
             except GateError as error:
                 report.problems.append(str(error))
+        if actions.is_running():
+            _show_on_github(report, terminal)
         terminal.summary(report, logs())
 
 
-def _add(report: Report, terminal: Terminal, error: BaseException) -> None:
+def _show_on_github(report: Report, terminal: Terminal) -> None:
+    from ci_tasks.report import github
+
+    if not actions.add_summary(github.summary(report)):
+        report.warnings.append("The step summary cannot be written. Check GITHUB_STEP_SUMMARY.")
+    for line in github.annotations(report):
+        terminal.command(line)
+
+
+def add_error(report: Report, terminal: Terminal, error: BaseException) -> None:
     for cause in chain(error):
         terminal.output("output", cause.output)
         report.problems.append(str(cause))

@@ -2,7 +2,7 @@
 
 from ci_tasks.context import Context
 from ci_tasks.pipeline import change as changes
-from ci_tasks.pipeline import opening
+from ci_tasks.pipeline import legs, opening
 from ci_tasks.pipeline import plan as plans
 from ci_tasks.pipeline.plan import Plan
 
@@ -11,23 +11,26 @@ def run(context: Context) -> None:
     if context.options.install_only:
         context.install()
         return
-    plan = _plan(context)
-    context.report.fields |= plan.fields()
+    plan = legs.take(context) if context.options.from_plan else _plan(context)
     opening.show_plan(context.terminal, plan, in_full=context.options.plan)
-    if plan.legs and not context.options.plan:
+    if context.options.plan:
+        legs.publish(context, plan)
+    elif plan.legs:
         _run(context, plan)
 
 
 def _plan(context: Context) -> Plan:
     project, options = context.project, context.options
-    context.report.fields |= {"head": project.repo.head, "base": None, "everything": False, "selected": [], "legs": []}
+    context.report.fields |= {"base": None, "everything": False, "selected": [], "legs": []}
     change = changes.find(project, options.base, dirty=options.dirty)
     if not options.dirty:
         changes.refuse_uncommitted(project)
     opening.show_change(context.terminal, change)
     if not change.paths and not change.unknown:
         context.report.warnings.append("Nothing differs from the base, so nothing ran. Try -- --base HEAD~1.")
-    return plans.for_change(project, change)
+    plan = plans.for_change(project, change)
+    context.report.fields |= plan.fields()
+    return plan
 
 
 def _run(context: Context, plan: Plan) -> None:
@@ -35,8 +38,8 @@ def _run(context: Context, plan: Plan) -> None:
 
     with context.box_lock():
         context.install()
-        suite.run(context, plan, mode=context.project.settings.touched.attribution)
-    counts = context.report.counts
-    if context.report.green and not counts["passed"] and not counts["failed"]:
-        what = "Every selected test was skipped" if counts["skipped"] else "The selection holds no test to run"
-        context.report.warnings.append(f"{what}, so this green proves nothing about the change.")
+        runs = suite.run(context, plan, mode=context.project.settings.touched.attribution)
+    if context.options.from_plan:
+        legs.hand_in(context, runs)
+    else:
+        context.report.warn_if_nothing_ran()

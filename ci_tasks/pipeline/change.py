@@ -33,15 +33,19 @@ def find(project: Project, ref: str | None, *, dirty: bool = False) -> Change:
     return Change(base, change.origin, change.unknown, paths)
 
 
-def refuse_uncommitted(project: Project) -> None:
+def uncommitted(project: Project) -> list[str]:
+    """The paths whose uncommitted state could change a result."""
     rules = project.rules
-    found = [
+    return [
         path
         for path, letters in project.repo.uncommitted.items()
         if not rules.ignores(path)
         and (letters != "??" or (not path.startswith("../") and project.runner.is_code(path)))
     ]
-    if found:
+
+
+def refuse_uncommitted(project: Project) -> None:
+    if found := uncommitted(project):
         raise GateError(f"CI would not see uncommitted work in {some(found, 10)}. Commit it, or add -- --dirty.")
 
 

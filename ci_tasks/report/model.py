@@ -6,13 +6,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ci_tasks.errors import GateError
 from ci_tasks.runners.model import Result
-from ci_tasks.verdict import Judgement, Outcome
+from ci_tasks.verdict import Judgement, Outcome, Verdict
 
 SCHEMA = 1
+COUNTED = (Outcome.PASSED, Outcome.FAILED, Outcome.SKIPPED)
 
 
 class Status(StrEnum):
@@ -47,6 +48,8 @@ class Report:
     failures: list[Failure] = field(default_factory=list)
     steps: list[StepResult] = field(default_factory=list)
     results: dict[str, list[Result]] = field(default_factory=dict)  # leg → the first run of each test
+    elsewhere: Counter[str] = field(default_factory=Counter)  # outcome → tests that ran on other runners
+    folder: str = ""  # the project's, within its repository
     hints: list[str] = field(default_factory=list)  # for the last lines on the terminal
     fields: dict[str, Any] = field(default_factory=dict)  # the JSON fields that are particular to a gate
     started: float = field(default_factory=time.monotonic)
@@ -62,19 +65,40 @@ class Report:
     @property
     def counts(self) -> dict[str, int]:
         found = Counter(result.outcome for results in self.results.values() for result in results)
-        return {outcome.value: found[outcome] for outcome in (Outcome.PASSED, Outcome.FAILED, Outcome.SKIPPED)}
+        return {outcome.value: found[outcome] + self.elsewhere[outcome] for outcome in COUNTED}
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self.started
 
+    def warn_if_nothing_ran(self) -> None:
+        counts = self.counts
+        if self.green and not counts["passed"] and not counts["failed"]:
+            what = "Every selected test was skipped" if counts["skipped"] else "The selection holds no test to run"
+            self.warnings.append(f"{what}, so this green proves nothing about the change.")
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any]) -> Self:
+        """What `as_json` keeps of a report, apart from `fields`."""
+        report = cls(str(document["gate"]), warnings=list(map(str, document["warnings"])))
+        report.failures = [_read_failure(failure) for failure in document["failures"]]
+        report.steps = [
+            StepResult(str(step["name"]), Status(step["status"]), str(step["note"]), seconds=float(step["seconds"]))
+            for step in document["steps"]
+        ]
+        report.problems = [str(problem) for problem in document["problems"] if problem not in report._red_steps()]
+        report.elsewhere.update({outcome: int(document["counts"][outcome]) for outcome in COUNTED})
+        return report
+
+    def _red_steps(self) -> list[str]:
+        return [f"The step {step.name} failed: {step.note}" for step in self.steps if step.status is Status.FAILED]
+
     def as_json(self) -> dict[str, Any]:
-        red_steps = [f"The step {step.name} failed: {step.note}" for step in self.steps if step.status is Status.FAILED]
         return {
             "schema": SCHEMA,
             "gate": self.gate,
             "green": self.green,
-            "problems": self.problems + red_steps,
+            "problems": self.problems + self._red_steps(),
             "warnings": self.warnings,
             **self.fields,
             "counts": self.counts,
@@ -100,10 +124,30 @@ def _failure(failure: Failure) -> dict[str, Any]:
     }
 
 
+def _read_failure(found: dict[str, Any]) -> Failure:
+    test, file = str(found["test"]), str(found["file"])
+    location = None if found["line"] is None else (file, int(found["line"]))
+    result = Result(test, test.partition("::")[0], Outcome.FAILED, location=location)
+    judgement = Judgement(Verdict(found["verdict"]), str(found["reason"]))
+    return Failure(result, str(found["leg"]), judgement, str(found["command"]))
+
+
 def merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
     """The JSON of two sessions that were given one file, as bare `nox` gives light and touched."""
     lists = {name: earlier[name] + later[name] for name in ("problems", "warnings", "failures", "steps")}
     return earlier | later | lists | {"green": earlier["green"] and later["green"]}
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        document = json.loads(path.read_bytes())
+    except OSError as error:
+        raise GateError(f"{path} cannot be read: {error.strerror}. Give the file that --json wrote.") from None
+    except (ValueError, RecursionError) as error:
+        raise GateError(f"{path} cannot be read as JSON: {error}. Run the job that wrote it again.") from None
+    if not isinstance(document, dict) or document.get("schema") != SCHEMA or "green" not in document:
+        raise GateError(f"{path} is not a report of this version of ci-tasks. Give the file that --json wrote.")
+    return document
 
 
 def write_json(path: Path, document: dict[str, Any]) -> None:

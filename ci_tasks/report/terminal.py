@@ -11,6 +11,7 @@ from rich.text import Text
 
 from ci_tasks.report.model import Failure, Report, Status, StepResult
 from ci_tasks.report.text import clipped, duration, one_line, plain
+from ci_tasks.system import actions
 
 COLOURS = {Status.PASSED: "green", Status.FAILED: "bold red", Status.WARNED: "yellow", Status.SKIPPED: "dim"}
 MOST_ROWS = 20  # of the table of verdicts
@@ -20,7 +21,9 @@ class Terminal:
     def __init__(self, console: Console | None = None) -> None:
         if console is None and isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
-        self.console = console or Console(markup=False, emoji=False, highlight=False)
+        # Under Actions nothing is drawn live, so that every line passes through `say`.
+        live = False if actions.is_running() else None
+        self.console = console or Console(markup=False, emoji=False, highlight=False, force_interactive=live)
 
     @classmethod
     def silent(cls) -> "Terminal":
@@ -29,7 +32,14 @@ class Terminal:
     def say(self, *parts: str | tuple[str, str]) -> None:
         """One line of texts, or of (text, style). It is not wrapped, so that a command can be copied whole."""
         styled = [(plain(part), "") if isinstance(part, str) else (plain(part[0]), part[1]) for part in parts]
-        self.console.print(Text.assemble(*styled), soft_wrap=True)
+        text = Text.assemble(*styled)
+        if actions.is_running() and (inert := actions.inert(text.plain)) != text.plain:
+            text = Text(inert)
+        self.console.print(text, soft_wrap=True)
+
+    def command(self, line: str) -> None:
+        """A workflow command of our own."""
+        self.console.out(line, highlight=False)
 
     def field(self, label: str, text: str) -> None:
         self.say((f"{label:<9} ", "bold"), one_line(text))
@@ -81,7 +91,7 @@ class Terminal:
         self.say(
             f"{report.gate} is ", answer, f" ({red_steps})" if red_steps else "", f" after {duration(report.seconds)}"
         )
-        if report.results:
+        if report.results or report.elsewhere:
             self.say(", ".join(f"{count} {outcome}" for outcome, count in report.counts.items()))
 
     def _verdicts(self, failures: Sequence[Failure]) -> None:

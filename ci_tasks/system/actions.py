@@ -1,6 +1,8 @@
 """The job that GitHub Actions is running, and the files through which a step talks to it."""
 
+import json
 import os
+import re
 
 from ci_tasks.errors import GateError
 
@@ -21,6 +23,19 @@ def run_url() -> str | None:
     server = os.environ.get("GITHUB_SERVER_URL") or "https://github.com"
     repository, run = os.environ.get("GITHUB_REPOSITORY"), os.environ.get("GITHUB_RUN_ID")
     return f"{server}/{repository}/actions/runs/{run}" if is_running() and repository and run else None
+
+
+def needs() -> dict[str, str]:
+    """Job → result, for the jobs that this one waited for."""
+    try:
+        return {job: found["result"] for job, found in json.loads(os.environ.get("CI_TASKS_NEEDS", "{}")).items()}
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise GateError("CI_TASKS_NEEDS does not hold the results of jobs. Set it to ${{ toJSON(needs) }}.") from None
+
+
+def inert(text: str) -> str:
+    """With nothing that the runner would obey: it reads `::` after any indentation, and `##[` anywhere."""
+    return re.sub(r"(?m)^(?=[^\S\n]*::)", "| ", text).replace("##[", "## [")
 
 
 def set_outputs(outputs: dict[str, str]) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ci_tasks.errors import GateError
+from ci_tasks.system import actions
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,20 @@ class Event:
         return found
 
     @property
+    def is_from_fork(self) -> bool:
+        """A pull request from another repository, even a deleted one, or a run inside a fork."""
+        source = str(self.get("pull_request", "head", "repo", "full_name")).lower()
+        foreign = self.get("pull_request") is not None and source != os.environ.get("GITHUB_REPOSITORY", "").lower()
+        return foreign or self.get("repository", "fork") is True
+
+    @property
     def labels(self) -> set[str]:
         return {label["name"].lower() for label in self.get("pull_request", "labels") or ()}
 
 
 def current() -> Event | None:
     """None outside GitHub Actions."""
-    if os.environ.get("GITHUB_ACTIONS") != "true":
+    if not actions.is_running():
         return None
     path = os.environ.get("GITHUB_EVENT_PATH")
     try:

@@ -1,0 +1,125 @@
+"""A plan and the reports of its legs → one answer."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ci_tasks import sharding
+from ci_tasks.context import Context
+from ci_tasks.errors import GateError, some
+from ci_tasks.pipeline import returns, tallies, timings
+from ci_tasks.pipeline.frozen import Frozen
+from ci_tasks.pipeline.returns import Return
+from ci_tasks.report.model import Report
+
+
+def judge(context: Context, places: Sequence[Path], *, head: str, gate: str | None = None) -> None:
+    """Add to the report all that keeps the plan and reports in these files and folders from proving `head`."""
+    report = context.report
+    found = returns.read_all(places, report.problems)
+    try:
+        source, frozen = _plan(found, places, report)
+        _refuse_unfit(frozen, head, gate)
+    except GateError as error:
+        report.problems.append(str(error))
+        return
+    if frozen.entries:  # an empty plan's legs never run, so nothing makes their folder
+        report.problems += [f"{place} is missing. Run its job again." for place in places if not place.exists()]
+    counting = _sort_out(found, source, report)
+    states = {entry.name: _add_leg(entry.name, counting.get(entry.name), report) for entry in frozen.entries}
+    report.fields |= frozen.plan.fields() | {"legs": [{"name": name, "status": states[name]} for name in states]}
+    _audit_runners(frozen, counting, report)
+    measured = [one.timings for one in counting.values()]
+    timings.remember_all(context.project.root, measured, whole_files=report.green and frozen.plan.everything)
+    if frozen.gate == "full":
+        tallies.conclude(context, [one.document.get("evidence", {}) for one in counting.values()])
+    elif frozen.entries:
+        report.warn_if_nothing_ran()
+
+
+def unfinished(needs: Mapping[str, str], *, empty_plan: bool) -> list[str]:
+    """What the results of the workflow's other jobs add: a job can fail after writing a green report, or without."""
+    return [
+        f"The job {job} ended as {result}. See its log."
+        for job, result in needs.items()
+        if result != "success" and not (empty_plan and (job, result) == ("legs", "skipped"))
+    ]
+
+
+def _plan(found: Sequence[Return], places: Sequence[Path], report: Report) -> tuple[Return, Frozen]:
+    candidates = returns.newest([one for one in found if one.leg is None and one.report.gate != "light"])
+    if not candidates:
+        raise GateError(f"There is no plan in {places[0]}. See why the job that makes it failed.")
+    source = min(candidates, key=lambda one: "plan" not in one.document)
+    report.fields["of"] = source.report.gate
+    report.problems += [f"The plan: {problem}" for problem in source.report.problems]
+    report.warnings += source.report.warnings
+    return source, Frozen.read(source.document, source.path)
+
+
+def _refuse_unfit(frozen: Frozen, head: str, gate: str | None) -> None:
+    if frozen.plan.head != head:
+        raise GateError(f"The plan is for another commit, {frozen.plan.head[:10]}, not {head[:10]}. Make it again.")
+    if gate not in (None, frozen.gate):
+        raise GateError(f"The plan is one of {frozen.gate}, not of {gate}. Make it with nox -s {gate} -- --plan.")
+    if frozen.uncommitted:
+        raise GateError(f"The plan was made with uncommitted work in {some(frozen.uncommitted)}. Commit it first.")
+
+
+def _sort_out(found: Sequence[Return], plan: Return, report: Report) -> dict[str, Return]:
+    """The report that counts for each leg. Where one attempt has several, a red one does."""
+    lights = [one for one in found if one.report.gate == "light"]
+    for one in returns.newest(lights):
+        if not one.green or one.document.get("head") != plan.document["head"]:
+            report.problems.append(f"The light gate is not green for this commit in {one.path}. See its log.")
+    by_leg: dict[str, list[Return]] = {}
+    for one in found:
+        if one.report.gate == "light":
+            continue
+        if (flaw := _flaw(one, plan)) is None:
+            by_leg.setdefault(one.leg or "", []).append(one)
+        elif one.attempt >= plan.attempt or one.document.get("head") != plan.document["head"]:
+            whose = f"The report of the leg {one.leg}, {one.path}," if one.leg else str(one.path)
+            report.problems.append(" ".join([f"{whose} does not count: {flaw}.", *one.report.problems]))
+    return {leg: min(returns.newest(all_), key=lambda one: one.green) for leg, all_ in by_leg.items() if leg}
+
+
+def _flaw(one: Return, plan: Return) -> str | None:
+    if one.document.get("head") != plan.document["head"]:
+        return "it is for another commit"
+    if one.document.get("digest") != plan.document["digest"] or one.report.gate != plan.report.gate:
+        return "it does not follow this plan"
+    if one.leg is not None and one.leg not in {leg["name"] for leg in plan.document["legs"]}:
+        return "the plan has no such leg"
+    return None
+
+
+def _add_leg(name: str, one: Return | None, report: Report) -> str:
+    if one is None:
+        report.problems.append(f"The leg {name} has no report for this plan. Run its job again.")
+        return "missing"
+    report.failures += [replace(failure, leg=name) for failure in one.report.failures]
+    report.steps += one.report.steps
+    report.elsewhere.update(one.report.counts)
+    report.warnings += [f"{name}: {warning}" for warning in one.report.warnings]
+    report.problems += [f"{name}: {problem}" for problem in one.report.problems]
+    if not one.green:
+        report.problems.append(f"The leg {name} is red. See its log.")
+    elif dirty := one.document.get("uncommitted"):
+        report.problems.append(f"The leg {name} ran on uncommitted work in {some(dirty)}. Commit it first.")
+        return "red"
+    return "green" if one.green else "red"
+
+
+def _audit_runners(frozen: Frozen, counting: Mapping[str, Return], report: Report) -> None:
+    """Runners deal the tests without talking to each other, which holds only if they all collected the same ones."""
+    teams: dict[object, list[str]] = {}
+    for entry in frozen.entries:
+        teams.setdefault((entry.leg, entry.python, *entry.os), []).append(entry.name)
+    for names in teams.values():
+        team = [counting[name] for name in names if name in counting and counting[name].green]
+        if len(team) == len(names) > 1 and (lost := sharding.misdealt([part for one in team for part in one.shares])):
+            report.problems.append(
+                f"The runners {', '.join(names)} did not run each test exactly once: {some(lost)}. "
+                "Give the tests ids that are the same on every machine, or set runners = 1."
+            )

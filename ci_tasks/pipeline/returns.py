@@ -1,0 +1,71 @@
+"""Reads what the jobs of a run sent back, and sorts out which of it counts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ci_tasks.errors import GateError
+from ci_tasks.report.model import Report, read_json
+from ci_tasks.sharding import Share, Timings
+
+
+@dataclass(frozen=True)
+class Return:
+    """The report of one job: the plan, a leg, or the light gate."""
+
+    path: Path
+    document: Mapping[str, Any]
+    report: Report
+    attempt: int
+    leg: str | None
+    shares: Sequence[Share]
+    timings: Timings
+
+    @property
+    def green(self) -> bool:
+        return self.document["green"] is True and self.report.green
+
+
+def read_all(places: Sequence[Path], problems: list[str]) -> list[Return]:
+    """The reports in these files and folders. Each that cannot be read adds a problem."""
+    found = []
+    for path in dict.fromkeys(_files(places)):
+        try:
+            found.append(_read(path))
+        except GateError as error:
+            problems.append(str(error))
+    return [one for one in found if one.report.gate != "check"]  # our own --json may lie among them
+
+
+def newest(returns: Sequence[Return]) -> list[Return]:
+    """Several, if one attempt reported more than once."""
+    last = max((one.attempt for one in returns), default=0)
+    return [one for one in returns if one.attempt == last]
+
+
+def _files(places: Sequence[Path]) -> Iterator[Path]:
+    for place in places:
+        if place.is_dir():
+            yield from sorted(path for path in place.rglob("*.json") if not path.is_dir())
+        elif place.exists():
+            yield place
+
+
+def _read(path: Path) -> Return:
+    document = read_json(path)
+    try:
+        report, leg = Report.from_json(document), document.get("leg")
+        if leg is not None and document["green"] and not isinstance(document["evidence"], dict):
+            raise TypeError("evidence")
+        shares = [
+            Share(list(map(str, share["owned"])), list(map(str, share["elsewhere"])))
+            for share in document.get("shares", ())
+        ]
+        timings = {
+            file: {test: float(seconds) for test, seconds in tests.items()}
+            for file, tests in document.get("timings", {}).items()
+        }
+        return Return(path, document, report, int(document["attempt"]), leg and str(leg), shares, timings)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise GateError(f"The report {path} is damaged ({error!r}). Run its job again.") from None
