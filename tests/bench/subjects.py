@@ -111,12 +111,13 @@ class Subject:
             (self.repo / path).unlink()
         adopt(self.repo)
         git(self.repo, "tag", "release")
-        call(TOOLS / "uv", "pip", "install", "--quiet", "--python", self.python, "-e", self.repo, *PEERS, *self.needs)
+        for wanted in ((*PEERS, *self.needs), ("-e", self.repo)):  # in turn, since a peer asks for a newer click
+            call(TOOLS / "uv", "pip", "install", "--quiet", "--python", self.python, *wanted)
         (home / "ready").touch()
 
 
 def large_tree(copies):
-    """The sympy and networkx wheels unpacked together, `copies` times under different names, with one changed module."""
+    """The sympy and networkx wheels together, `copies` times under different names, with one changed module."""
     repo, wheels = WORK / f"large-{copies}", WORK / "wheels"
     if not wheels.exists():
         call(

@@ -58,4 +58,12 @@ def run(race):
     for number, (name, times) in enumerate(seconds.items()):
         median, memory = statistics.median(times), max(measured[name][1] for measured in rounds)
         spread = f"{min(times):.2f} to {max(times):.2f}"
-        yield f"| {'' if number else race.title} | {name} | {median:.2f} | {spread} | {median / yardstick:.2f} | {memory:.0f} |"
+        cells = (
+            "" if number else race.title,
+            name,
+            f"{median:.2f}",
+            spread,
+            f"{median / yardstick:.2f}",
+            round(memory),
+        )
+        yield f"| {' | '.join(map(str, cells))} |"
