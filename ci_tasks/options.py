@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -16,13 +16,14 @@ EVERY = ("light", "touched", "full", "laws", "manual", "promote")
 # Flag → the name of its value, the sessions that read it, and its help.
 FLAGS: dict[str, tuple[str | None, tuple[str, ...], str]] = {
     "--base": ("REF", ("light", "touched", "manual"), "compare with this commit, not the trunk (or $BASE)"),
-    "--dirty": (None, ("touched", "manual"), "take uncommitted work as part of the change"),
+    "--dirty": (None, ("touched",), "take uncommitted work as part of the change"),
     "--shards": ("N", (*SUITES, "manual", "promote"), 'test processes side by side: a number or "auto" (or $SHARDS)'),
     "--no-wait": (None, (*SUITES, "manual", "promote"), "refuse, rather than wait, if another suite holds the box"),
     "--plan": (None, (*SUITES, "promote"), "show what would be done, and do none of it"),
     "--from-plan": ("FILE", SUITES, "run one leg of the plan in this file"),
     "--leg": ("NAME", SUITES, "the leg that --from-plan runs"),
     "--list": (None, ("manual",), "show the lanes"),
+    "--from-event": (None, ("manual",), "run the lanes that this workflow run's schedule or inputs name"),
     "--keep": (None, ("manual",), "hold a lane's services up until Ctrl-C"),
     "--check": (None, ("manual",), "mutate whole modules, and compare their survivors with the baseline"),
     "--update-baseline": (None, ("manual",), "mutate whole modules, and lower the baseline to their survivors"),
@@ -46,6 +47,7 @@ class Options:
     from_plan: Path | None = None
     leg: str | None = None
     list: bool = False
+    from_event: bool = False
     keep: bool = False
     check: bool = False
     update_baseline: bool = False
@@ -55,7 +57,9 @@ class Options:
     dry_run: bool = False
     yes: bool = False
     checked: Path | None = None
-    words: tuple[str, ...] = ()  # a lane and its arguments
+    words: tuple[str, ...] = ()  # what is no flag, starting with a lane
+    typed: tuple[str, ...] = ()  # all that follows `--`
+    typed_in: Path = Path()
     install_only: bool = False  # nox's own flag
 
 
@@ -105,7 +109,16 @@ def parse(session: str, args: Sequence[str], folder: Path) -> Options:
         raise GateError("--from-plan FILE and --leg NAME go together. Give both.")
     if known.plan and (known.from_plan or known.checked):
         raise GateError("--plan makes a plan, and cannot also follow one. Leave out one of the two flags.")
-    return Options(**found, words=words)
+    return Options(**found, words=words, typed=tuple(args), typed_in=folder)
+
+
+def left_over(args: Sequence[str], own: Collection[str]) -> list[str]:
+    """All but the given flags, so that a lane's --dry-run reaches its command though promote has one too."""
+    made = Parser("nox -s manual --", allow_abbrev=False, add_help=False)
+    for flag in own:
+        made.add_argument(flag, action="store" if FLAGS[flag][0] else "store_true")
+    flags, verbatim = _split(args)
+    return [*made.parse_known_args(flags)[1], *verbatim]
 
 
 def _split(args: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:

@@ -14,9 +14,10 @@ COMMAND, TESTS, MUTATION = "command", "tests", "mutation"
 
 # The keys that not every kind of lane takes. A lane runs alone, and whatever changed: none takes the last two.
 TAKEN_BY = {
-    **dict.fromkeys(("tests", "marker", "args"), (TESTS,)),
+    **dict.fromkeys(("tests", "marker", "shards"), (TESTS,)),
     **dict.fromkeys(("modules", "baseline"), (MUTATION,)),
-    "shards": (TESTS, MUTATION),
+    "args": (TESTS, MUTATION),
+    "matrix": (COMMAND,),
     **dict.fromkeys(("after", "paths"), ()),
 }
 

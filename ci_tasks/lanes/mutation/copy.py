@@ -1,0 +1,51 @@
+"""A temporary checkout of the project as it is on disk: the only place where a mutant is ever written."""
+
+import contextlib
+import itertools
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from ci_tasks.project import Project
+from ci_tasks.system import scratch
+
+# Python trusts a .pyc whose source has the same size and the same second, so each text gets a second of its own.
+_seconds = itertools.count(1_000_000_000)
+
+
+@contextlib.contextmanager
+def of(project: Project, folder: Path) -> Iterator[Project]:
+    repo = project.repo
+    repo.sweep_worktrees()
+    with repo.worktree(repo.head, folder) as root:
+        root.mkdir(parents=True, exist_ok=True)
+        for path in sorted(repo.uncommitted):
+            _bring(repo.root / path, root / path, folder)
+        yield Project.at(root)
+
+
+def _bring(source: Path, target: Path, checkout: Path) -> None:
+    if not target.parent.resolve().is_relative_to(checkout) or (source.is_dir() and not source.is_symlink() and target.is_dir()):
+        return  # behind a link that has just been brought, or a submodule
+    if target.is_symlink() or target.is_file():
+        target.unlink()
+    if source.is_symlink() or source.is_file():
+        scratch.remove(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, target, follow_symlinks=False)
+
+
+@contextlib.contextmanager
+def replaced(file: Path, text: bytes) -> Iterator[None]:
+    original = file.read_bytes()
+    try:
+        _write(file, text)
+        yield
+    finally:
+        _write(file, original)
+
+
+def _write(file: Path, text: bytes) -> None:
+    file.write_bytes(text)
+    os.utime(file, (second := next(_seconds), second))
