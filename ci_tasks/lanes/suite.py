@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ci_tasks import runners
-from ci_tasks.config import REST, Leg
+from ci_tasks.config import Leg
 from ci_tasks.config.lanes import Lane
 from ci_tasks.context import Context
 from ci_tasks.errors import GateError, plural

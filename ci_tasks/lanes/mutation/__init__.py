@@ -65,7 +65,9 @@ def _announce(context: Context, finding: Finding, progress: str) -> None:
 def _show(context: Context, findings: Sequence[Finding]) -> None:
     for finding in findings:
         if finding.fate in (Fate.SURVIVED, Fate.INCONCLUSIVE):
-            context.terminal.output(f"{finding.mutant.place} {finding.fate}", f"{finding.mutant.diff}\n({finding.reason})")
+            context.terminal.output(
+                f"{finding.mutant.place} {finding.fate}", f"{finding.mutant.diff}\n({finding.reason})"
+            )
 
 
 def _against_baseline(context: Context, request: Request, recorded: baseline.Counts, found: baseline.Counts) -> None:

@@ -26,7 +26,9 @@ def of(project: Project, folder: Path) -> Iterator[Project]:
 
 
 def _bring(source: Path, target: Path, checkout: Path) -> None:
-    if not target.parent.resolve().is_relative_to(checkout) or (source.is_dir() and not source.is_symlink() and target.is_dir()):
+    if not target.parent.resolve().is_relative_to(checkout) or (
+        source.is_dir() and not source.is_symlink() and target.is_dir()
+    ):
         return  # behind a link that has just been brought, or a submodule
     if target.is_symlink() or target.is_file():
         target.unlink()

@@ -33,7 +33,9 @@ def of(path: str, source: bytes, lines: Collection[int]) -> list[Mutant]:
     original, checkable = module.bytes, _compiles(source)  # the project's Python may be newer than ours
     found: dict[bytes, Mutant] = {}
     for node in nodes:
-        if node not in places or any(line in lines for line in range(places[node].start.line, places[node].end.line + 1)):
+        if node not in places or any(
+            line in lines for line in range(places[node].start.line, places[node].end.line + 1)
+        ):
             for text in _variants(module, node):
                 line = _first_difference(original, text)
                 if line in lines and (not checkable or _compiles(text)):

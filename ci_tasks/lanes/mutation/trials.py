@@ -92,7 +92,13 @@ class Trials:
         return Batch(leg, context, listed, round(allowed, 1))
 
     def _run(
-        self, context: Context, leg: str, label: str, scope: Scope, timeout: float | None = None, collect_only: bool = False
+        self,
+        context: Context,
+        leg: str,
+        label: str,
+        scope: Scope,
+        timeout: float | None = None,
+        collect_only: bool = False,
     ) -> Run:
         jobs = Jobs(context, self._plan, leg)
         job = jobs.new(label, scope)

@@ -1,7 +1,8 @@
 """How pytest is told to run tests that the gates leave alone."""
 
+import itertools
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 NEVER_TESTS = ("conftest.py", "__init__.py", "noxfile.py", "setup.py")
 
@@ -12,5 +13,11 @@ def unit(name: str, known: Collection[str]) -> str | None:
 
 
 def arguments(root: str, files: Collection[str], marker: str) -> list[str]:
-    """The last -m wins over the project's own, and a named file is collected whatever testpaths and python_files say."""
+    """The last -m wins, and a named file is collected whatever testpaths and python_files say."""
     return ["-m", marker, *(f"./{posixpath.relpath(file, root or '.')}" for file in sorted(files))]
+
+
+def without_files(args: Sequence[str]) -> list[str]:
+    """What is left to put before one test's id."""
+    pairs = itertools.pairwise(["", *args])
+    return [word for before, word in pairs if before.startswith("-") or not word.startswith("./")]
