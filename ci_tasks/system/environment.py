@@ -65,6 +65,16 @@ class Environment:
             return found
         raise GateError("There is no python on PATH. Activate the project's environment, or leave out --no-venv.")
 
+    def has_python(self, version: str) -> bool:
+        """Whether its interpreter is one such as "3.12", "3.12.4", "3.14t" or "pypy3.11"."""
+        question = (
+            "import sys, sysconfig; print(sys.implementation.name == 'pypy', "
+            "bool(sysconfig.get_config_var('Py_GIL_DISABLED')), *sys.version_info[:3])"
+        )
+        answer = process.capture([self.python, "-I", "-c", question], Path.cwd(), self.variables).stdout.split()
+        wanted = [str(version.startswith("pypy")), str(version.endswith("t")), *version.strip("pyt").split(".")]
+        return answer[: len(wanted)] == wanted
+
     def updated(self, variables: Mapping[str, str]) -> Self:
         return replace(self, variables={**self.variables, **variables})
 
