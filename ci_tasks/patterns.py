@@ -1,13 +1,22 @@
 """Gitignore-style patterns over project-relative paths."""
 
 import functools
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 
-from ci_tasks.sharding import Rule, last_rule
+from ci_tasks.sharding import Rule
 
 
 def matches(patterns: Sequence[str], path: str) -> bool:
-    return last_rule(rules(tuple(patterns)), path)
+    for search, include in _compiled(tuple(patterns)):
+        if search(path):
+            return include
+    return False
+
+
+@functools.cache
+def _compiled(patterns: tuple[str, ...]) -> list[tuple[Callable[[str], object], bool]]:
+    return [(re.compile(regex).search, include) for regex, include in reversed(rules(patterns))]
 
 
 @functools.cache

@@ -103,14 +103,12 @@ class Claim:
 
     def covers(self, file: str) -> bool:
         inside = not self.root or f"{file}/".startswith(f"{self.root}/")
-        return inside and (not self.rules or last_rule(self.rules, file))
+        answers = (
+            include for regex, include in reversed(self.rules) if re.search(regex, file)
+        )  # the last rule decides
+        return inside and next(answers, not self.rules)
 
 
 def leg_of(claims: Sequence[Claim], file: str) -> str | None:
     """The first leg to claim a file owns it."""
     return next((claim.leg for claim in claims if claim.covers(file)), None)
-
-
-def last_rule(rules: Sequence[Rule], path: str) -> bool:
-    """As in a gitignore file, the last rule that matches decides."""
-    return next((include for regex, include in reversed(rules) if re.search(regex, path)), False)

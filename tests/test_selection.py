@@ -204,3 +204,9 @@ def test_the_rules_of_a_project():
     assert select(["a.sql"], graph, rules).chain("t1") == ["t1", "loader", "a.sql"]
     assert select(["a.sql"], graph, rules).tests == {"t1"}
     assert select(["tools/a.png"], graph, rules).everything and select(["a.csv"], graph, rules).everything
+
+
+def test_a_large_tree_is_scanned_in_several_processes_with_the_same_answer(library):
+    chain = {f"src/lending/link_{n}.py": f"from . import link_{n + 1}" for n in range(400)}
+    ends = {OTHER: "import lending.link_0", "src/lending/link_400.py": "from . import titles"}
+    assert selected(library, SOUND_TITLES, onto=chain | ends) == {TITLES, OTHER}

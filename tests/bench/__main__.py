@@ -1,6 +1,7 @@
 """The benchmark: python tests/bench [CASE ...]. It prints the tables of docs/performance.md."""
 
 import argparse
+import os
 
 import chart
 import peers
@@ -17,6 +18,7 @@ cases = parser.parse_args().cases or CASES
 if unknown := set(cases) - set(CASES):
     parser.error(f"there is no case {min(unknown)}; choose from {', '.join(CASES)}")
 WORK.mkdir(exist_ok=True)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every run would time the compiler
 
 if races := [RACES[case] for case in cases if case in RACES]:
     print("| case | command | seconds | range | ratio | MB |\n|---|---|---|---|---|---|")

@@ -1,9 +1,12 @@
 """What one Python file may load, read from its text.
 
-Parsing is ten times slower, and gives nothing for syntax that is newer than this interpreter.
+Parsing is ten times slower, and gives nothing for syntax that is newer than this interpreter. As a program,
+this module scans a list of files, so it imports only the standard library.
 """
 
+import json
 import re
+import sys
 from importlib.util import decode_source
 from typing import NamedTuple
 
@@ -71,6 +74,14 @@ def scan(source: bytes, examples: bool = False) -> Facts:
     return Facts(imports, quoted, " ".join(sorted(names)), _habits(code, strings, docstrings, imports))
 
 
+def scan_file(path: str, examples: bool) -> Facts:
+    try:
+        with open(path, "rb") as file:
+            return scan(file.read(), examples)
+    except OSError:
+        return UNREADABLE
+
+
 def scan_text(text: str) -> Facts:
     """A page of doctests, or a settings file that names code."""
     return Facts([], _imports(text), " ".join(sorted(set(_DOTTED.findall(text)))), "")
@@ -127,3 +138,8 @@ def _habits(code: str, strings: str, docstrings: str, imports: list[str]) -> str
         COLLECTS: "pytest_collect_file" in code,
     }
     return "".join(habit for habit, present in found.items() if present)
+
+
+if __name__ == "__main__":
+    paths, with_examples = json.load(sys.stdin)
+    print(json.dumps([scan_file(path, with_examples) for path in paths]))
