@@ -96,23 +96,25 @@ def _from_event(repo: Repo, event: Event) -> Change | None:
     if target := event.get("pull_request", "base", "sha"):
         # GitHub checks out a merge, whose first parent may be newer than the event's base.
         tip = event.get("pull_request", "head", "sha")
-        if repo.head != tip and repo.commit("HEAD^2") == tip:
+        if tip and repo.commit("HEAD^2") == tip:
             return _exactly(repo, "HEAD^1", "the commit that the pull request was merged onto")
         return _fork_point(repo, target, "the pull request's base")
     if event.name == "merge_group":
-        branch = str(event.get("merge_group", "base_ref")).removeprefix("refs/heads/")
-        known = _trunk(repo.branches(), branch)
-        return _fork_point(repo, known or str(event.get("merge_group", "base_sha")), f"the queue's target, {branch}")
+        # Not base_sha: that is the entry ahead in the queue, whose failures must not be excused.
+        name = str(event.get("merge_group", "base_ref")).removeprefix("refs/heads/")
+        if branch := _trunk(repo.branches(), name):
+            return _fork_point(repo, branch, f"the queue's target, {name}")
+        return Change(None, f"the queue's target, {name}, is not here. {FETCH}", unknown=True)
     if event.name == "push":
-        before = str(event.get("before") or "")
-        if not before.strip("0"):
+        before = str(event.get("before"))
+        if set(before) == {"0"}:
             return Change(repo.commit("HEAD~1"), "this is the branch's first push", unknown=True)
-        return _exactly(repo, before, "the branch's previous tip")
+        return _exactly(repo, before, "the branch's previous tip", advice=f"A forced push may have dropped it. If not: {FETCH}")
     return _exactly(repo, "HEAD~1", "the previous commit") if event.name == "workflow_dispatch" else None
 
 
-def _exactly(repo: Repo, ref: str, what: str) -> Change:
+def _exactly(repo: Repo, ref: str, what: str, advice: str = FETCH) -> Change:
     commit = repo.commit(ref)
     if commit is None or commit == repo.head:
-        return Change(None, f"{what} is not here. {FETCH}", unknown=True)
+        return Change(None, f"{what} is not here. {advice}", unknown=True)
     return Change(commit, what)

@@ -29,8 +29,8 @@ def judge(context: Context, places: Sequence[Path], *, head: str, gate: str | No
     states = {entry.name: _add_leg(entry.name, counting.get(entry.name), report) for entry in frozen.entries}
     report.fields |= frozen.plan.fields() | {"legs": [{"name": name, "status": states[name]} for name in states]}
     _audit_runners(frozen, counting, report)
-    measured = [one.timings for one in counting.values()]
-    timings.remember_all(context.project.root, measured, whole_files=report.green and frozen.plan.everything)
+    measured, narrowed = [one.timings for one in counting.values()], any("::" in unit for unit in frozen.plan.leave_out)
+    timings.remember_all(context.project.root, measured, whole_files=report.green and not narrowed)
     if frozen.gate == "full":
         tallies.conclude(context, [one.document.get("evidence", {}) for one in counting.values()])
     elif frozen.entries:

@@ -30,9 +30,9 @@ def annotations(report: Report) -> list[str]:
 
 def _on_its_line(failure: Failure, folder: str) -> tuple[str, dict[str, str]]:
     result, judgement = failure.result, failure.judgement
-    file, line = result.location or (result.file, 1)
+    file, line = failure.place
     message = f"{result.test} is {judgement.verdict}: {judgement.reason}\n{result.fault.message}".strip()
-    place = {"file": posixpath.normpath(posixpath.join(folder, file)), "line": str(line)}
+    place = {"file": posixpath.normpath(posixpath.join(folder, file)), "line": str(line or 1)}
     return message, place | {"title": f"{judgement.verdict}: {result.test}"}
 
 
@@ -76,7 +76,7 @@ def findings(report: Report) -> str:
 def failures(found: Sequence[Failure]) -> str:
     worst_first = sorted(found, key=lambda failure: failure.judgement.verdict.excused)
     rows = [
-        (one.judgement.verdict, *map(code, (one.result.file, one.result.test, one.leg, one.judgement.reason)))
+        (one.judgement.verdict, *map(code, (one.place[0], one.result.test, one.leg, one.judgement.reason)))
         for one in worst_first[:MOST_ROWS]
     ]
     more = f"And {len(found) - MOST_ROWS} more, in junit.xml." if len(found) > MOST_ROWS else ""

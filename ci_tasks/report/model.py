@@ -39,6 +39,10 @@ class Failure:
     judgement: Judgement
     command: str  # reproduces it
 
+    @property
+    def place(self) -> tuple[str, int | None]:
+        return self.result.location or (self.result.file, None)
+
 
 @dataclass
 class Report:
@@ -112,7 +116,7 @@ class Report:
 
 
 def _failure(failure: Failure) -> dict[str, Any]:
-    file, line = failure.result.location or (failure.result.file, None)
+    file, line = failure.place
     return {
         "test": failure.result.test,
         "verdict": failure.judgement.verdict,
@@ -127,7 +131,7 @@ def _failure(failure: Failure) -> dict[str, Any]:
 def _read_failure(found: dict[str, Any]) -> Failure:
     test, file = str(found["test"]), str(found["file"])
     location = None if found["line"] is None else (file, int(found["line"]))
-    result = Result(test, test.partition("::")[0], Outcome.FAILED, location=location)
+    result = Result(test, file, Outcome.FAILED, location=location)
     judgement = Judgement(Verdict(found["verdict"]), str(found["reason"]))
     return Failure(result, str(found["leg"]), judgement, str(found["command"]))
 
