@@ -1,0 +1,105 @@
+"""Works out what `ci-tasks init` has to write for a project. Nothing here changes a file."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import tomli
+
+from ci_tasks import rulesets, runners
+from ci_tasks.adoption import branches, facts
+from ci_tasks.adoption import noxfile as noxfiles
+from ci_tasks.adoption import source as sources
+from ci_tasks.adoption.noxfile import Noxfile
+from ci_tasks.config.reader import read_toml
+from ci_tasks.errors import GateError
+from ci_tasks.project import Project
+from ci_tasks.templates import Templates
+
+FOR_PROMOTION = ("workflows/promote-staging.yml", "workflows/release.yml")
+USERS_OWN = ("actions/project-setup/action.yml", "zizmor.yml")  # expected to differ
+
+
+@dataclass(frozen=True)
+class Adoption:
+    line: Sequence[str]  # the branches, trunk first
+    source: str
+    noxfile: Noxfile
+    extended: Mapping[Path, bytes]  # the project's own files that are new, or gain something: their whole content
+    github: Mapping[str, str]  # path under .github/ → text
+    warnings: Sequence[str]
+
+
+def plan(project: Project, given_source: str | None) -> Adoption:
+    runner, line = runners.name_for(project.root, project.settings), branches.line(project)
+    before = noxfiles.read(_content(project.root / "noxfile.py"))
+    source = before.source or sources.of_this_copy() if given_source is None else sources.given(given_source)
+    noxfile = noxfiles.adopted(before, Templates(runner, {"source": source}).part("noxfile_header"), source)
+    extended = {} if noxfile is before else {project.root / "noxfile.py": noxfile.content}
+    has_settings = _has_settings(project.root)
+    if not has_settings:
+        extended |= _starting_settings(project, runner, line)
+    github = Templates(runner, facts.for_workflows(project, line, noxfile, source)).files()
+    github = {path: text for path, text in github.items() if line[1:] or path not in FOR_PROMOTION}
+    github |= rulesets.starting(line)
+    warnings = [*_about_sessions(before, noxfile, line), *_about_source(project, noxfile, source)]
+    if has_settings and line[1:] and project.settings.promote.line(project.settings.trunk) != tuple(line):
+        warnings.append(f"Promotions and releases need to know the branches. Set promote.branches = {list(line)}.")
+    return Adoption(line, source, noxfile, extended, github, warnings)
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return path.read_bytes() if path.exists() else b""
+    except OSError as error:
+        raise GateError(f"{path.name} cannot be read: {error.strerror}. Mend that, and run init again.") from None
+
+
+def _has_settings(root: Path) -> bool:
+    tools = read_toml(root / "pyproject.toml").get("tool", {})
+    return (root / "ci-tasks.toml").exists() or any(name.lower().replace("_", "-") == "ci-tasks" for name in tools)
+
+
+def _starting_settings(project: Project, runner: str, line: Sequence[str]) -> dict[Path, bytes]:
+    def text(table: str) -> str:
+        return Templates(runner, facts.for_settings(project, line, table)).part("settings")
+
+    if manifest := _content(project.root / "pyproject.toml"):
+        content = noxfiles.appended(manifest, text("tool.ci-tasks"))
+        try:
+            tomli.loads(content.decode("utf-8-sig"))
+        except tomli.TOMLDecodeError:
+            pass  # an inline `tool = {...}` takes no further table
+        else:
+            return {project.root / "pyproject.toml": content}
+    return {project.root / "ci-tasks.toml": text("").encode()}
+
+
+def _about_sessions(before: Noxfile, noxfile: Noxfile, line: Sequence[str]) -> Iterator[str]:
+    settle = "Settle it with ci_tasks.register(only=[...]) or ci_tasks.register(prefix=...)"
+    if noxfile.clashes:
+        yield (
+            f"A clash of names: noxfile.py has its own {', '.join(noxfile.clashes)}, and nox keeps only the later "
+            f"session of a name. {settle}, then delete the workflows and run ci-tasks init again."
+        )
+    elif noxfile is not before and (taken := sorted(before.own.intersection(noxfile.ours))):
+        yield (
+            f"A clash of names: noxfile.py has its own {', '.join(taken)}. Yours are kept, and ours have a prefix, "
+            f"as in nox -s {noxfile.ours[taken[0]]}. To leave ours out instead, use ci_tasks.register(only=[...])."
+        )
+    called = {"light", "touched", "full", "manual", *(["promote"] if line[1:] else [])}
+    if missing := sorted(called - noxfile.ours.keys()):
+        yield (
+            f"The workflows call {', '.join(missing)}, which register(only=...) leaves out. "
+            "Register them under a prefix, or edit the workflows."
+        )
+
+
+def _about_source(project: Project, noxfile: Noxfile, source: str) -> Iterator[str]:
+    if noxfile.source not in (None, source):
+        yield f"The header of noxfile.py still installs ci-tasks from {noxfile.source}. Change it to {source}."
+    if sources.is_local(source) and not sources.within(project.repo.top, source):
+        yield (
+            f"ci-tasks is installed from {source}, which GitHub's runners do not have. Put a URL that they can "
+            "reach in its place, in noxfile.py and .github/actions/ci-tasks/action.yml."
+        )
