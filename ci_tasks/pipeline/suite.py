@@ -1,6 +1,7 @@
 """Runs a plan's legs one after another, and puts what they found into the report."""
 
 import contextlib
+import shlex
 import time
 from collections.abc import Sequence
 
@@ -55,6 +56,8 @@ def _run_leg(jobs: Jobs, leg: PlannedLeg, base: Base, mode: str, whole_suite: bo
             attribution.probe(cases, jobs, base)
     finally:
         context.report.failures += [failure(context, case, obstacle or "the gate stopped first") for case in cases]
+    for test in (case.result.test for case in cases if getattr(case.next, "verdict", None) is Verdict.FLAKY):
+        context.report.warnings.append(f"{test} is flaky. To reproduce it: ci-tasks stress {shlex.quote(test)}")
     return first
 
 

@@ -38,6 +38,7 @@ class Job:
     whole_suite: bool = False  # part of `full`
     collect_only: bool = False  # a test that is there counts as passed
     head: Path | None = None  # in a probe: the checkout from which nothing may be loaded
+    until_failure: bool = False  # it may stop at the first test that fails
     race: bool = False  # run under the language's race detector
 
 
@@ -69,6 +70,7 @@ class Problem:
 
     message: str
     output: str = ""
+    unloadable: bool = False  # the code raised an error before any of its tests could run
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import functools
 import os
 import shlex
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -11,7 +11,7 @@ from ci_tasks.config import Leg, Settings
 from ci_tasks.config.steps import Step
 from ci_tasks.errors import GateError
 from ci_tasks.runners.model import Job, Pulse, Result, Run, Scope
-from ci_tasks.runners.pytest import ini, manifests
+from ci_tasks.runners.pytest import choosing, ini, manifests
 from ci_tasks.runners.pytest.sources import Sources
 from ci_tasks.selector import Graph, Rules
 from ci_tasks.steps.task import Task
@@ -41,6 +41,12 @@ class Runner:
 
     def tests(self) -> Collection[str]:
         return self._sources.tests
+
+    def unit(self, name: str) -> str | None:
+        return choosing.unit(name, self.tests())
+
+    def choosing(self, leg: Leg, units: Collection[str], marker: str) -> Sequence[str]:
+        return choosing.arguments(leg.root, units, marker)
 
     def graph(self, changed: Collection[str], rules: Rules) -> Graph:
         return self._sources.graph(changed, rules)
@@ -88,6 +94,8 @@ class Runner:
     def run(self, job: Job, pulse: Pulse) -> Run:
         from ci_tasks.runners.pytest import launch
 
+        if job.race:
+            raise GateError("pytest has no race detector. Leave out --race, which is for Go.")
         return launch.run(self.repo, self.settings.args, job, pulse)
 
     def reproduce(self, result: Result, job: Job) -> str:
@@ -96,6 +104,6 @@ class Runner:
         folder, venv = self.repo.root / job.leg.root, job.environment.venv
         python = os.path.relpath(venv.python, folder) if venv else "python"
         test = result.test.removeprefix(f"{job.leg.root}/")
-        command = shlex.join([python, "-m", "pytest", *self.settings.args, *job.leg.args, test])
+        command = shlex.join([python, "-m", "pytest", *self.settings.args, *choosing.without_files(job.leg.args), test])
         command = " ".join([*(f"{name}={shlex.quote(value)}" for name, value in variables.items()), command])
         return f"(cd {shlex.quote(job.leg.root)} && {command})" if job.leg.root else command

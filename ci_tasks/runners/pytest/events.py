@@ -94,6 +94,8 @@ class Events:
                 if explained and not pytest.timed_out
                 else f"{ending} before it had finished. Mend what it reports."
             )
+        if self._job.until_failure and (self._pulse.failed or explained):
+            return None
         if missing := Counter(self._collected["tests"]) - Counter(result.test for result in self._results):
             return f"{ending}, with no result for {some(missing)}. Mend what it reports."
         if pytest.code in (OK, NO_TESTS) or explained or (pytest.code == TESTS_FAILED and self._pulse.failed):

@@ -67,6 +67,7 @@ def _orders(repo: Repo, job: Job) -> dict[str, Any]:
         "tests": scope.tests,
         "unfiltered": scope.unfiltered,
         "collect_only": job.collect_only,
+        "until_failure": job.until_failure,
         "changed": list(job.changed),
         "watched": _watched(repo, job),
     }

@@ -6,7 +6,9 @@ import faulthandler
 import os
 import signal
 import sys
-from collections.abc import Iterator
+import traceback
+from collections.abc import Generator, Iterator
+from typing import Any
 
 import pytest
 
@@ -35,13 +37,16 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> Iterator[None]:
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
     early = early_config.known_args_namespace
     orders = early_config.stash[ORDERS] = Orders(early.ci_tasks_job)
     early_config.add_cleanup(orders.close)
     early_config.pluginmanager.register(Proof(orders, PATH_AT_START))
     early.cov_source = []  # pytest-cov starts here, and its floor would fail a part of the suite
-    yield
+    failure = (yield).excinfo
+    if failure and failure[0].__name__ == "ConftestImportFailure":
+        message = f"{orders.relative(failure[1].path)} cannot be imported. Mend what pytest reports."
+        orders.tell("problem", message=message, output="".join(traceback.format_exception(*failure)), unloadable=True)
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -50,6 +55,8 @@ def pytest_cmdline_main(config: pytest.Config) -> Iterator[None]:
     wanted: dict[str, object] = {**CANCELLED, "verbose": max(1, options.get("verbose", 1))}
     if orders["files"] is not None:
         wanted.update(IN_ONE_PROCESS)
+    if orders["until_failure"]:
+        wanted["maxfail"] = 1
     if orders["unfiltered"]:
         wanted.update(markexpr="", keyword="", deselect=None)
     if not hasattr(config, "workerinput"):

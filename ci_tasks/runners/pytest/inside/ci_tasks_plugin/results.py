@@ -26,7 +26,7 @@ class Results:
         report = (yield).get_result()
         if report.failed:
             message = f"{self._orders.id_of(collector)} cannot be collected. Mend what pytest reports."
-            self._orders.tell("problem", message=message, output=report.longreprtext)
+            self._orders.tell("problem", message=message, output=report.longreprtext, unloadable=True)
         elif report.skipped:
             self._orders.tell(
                 "uncollected", test=self._orders.id_of(collector), outcome="skipped", text=_reason(report)
