@@ -11,7 +11,7 @@ from ci_tasks import runners
 from ci_tasks.adoption import source as sources
 from ci_tasks.adoption.noxfile import Noxfile
 from ci_tasks.config.reader import read_toml
-from ci_tasks.errors import GateError, plural
+from ci_tasks.errors import GateError
 from ci_tasks.options import EVERY
 from ci_tasks.project import Project
 
@@ -43,13 +43,11 @@ def for_workflows(project: Project, line: Sequence[str], noxfile: Noxfile, sourc
 
 def for_settings(project: Project, line: Sequence[str], table: str) -> dict[str, str]:
     """`table` holds the settings in their file; it is empty where they have the file to themselves."""
-    runner = project.runner
-    tests = f"{runners.name_for(project.root, project.settings)}, with {plural(len(runner.tests()), runner.unit)}"
     unusual = line[1:] and tuple(line[1:]) != ("staging", "main")
     return {
         "settings_header": f"[{table}]" if table else "",
-        "found_tests": tests,
-        "found_steps": ", ".join(runner.checks()),
+        "runner": runners.name_for(project.root, project.settings),
+        "built_in_steps": ", ".join(project.runner.checks()),
         "trunk": _literal(line[0]),
         "promote_settings": f"\npromote.branches = {json.dumps(line, ensure_ascii=False)}" if unusual else "",
     }
