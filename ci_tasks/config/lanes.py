@@ -7,7 +7,7 @@ from typing import Any
 
 from ci_tasks.config import reader as read
 from ci_tasks.config.reader import setting
-from ci_tasks.config.steps import Service, Step, services
+from ci_tasks.config.steps import Service, Step, checked, services
 from ci_tasks.errors import GateError
 
 COMMAND, TESTS, MUTATION = "command", "tests", "mutation"
@@ -15,7 +15,8 @@ COMMAND, TESTS, MUTATION = "command", "tests", "mutation"
 # The keys that not every kind of lane takes. A lane runs alone, and whatever changed: none takes the last two.
 TAKEN_BY = {
     **dict.fromkeys(("tests", "marker", "shards"), (TESTS,)),
-    **dict.fromkeys(("modules", "baseline"), (MUTATION,)),
+    **dict.fromkeys(("limits", "sizes"), (COMMAND, TESTS)),
+    "modules": (MUTATION,),
     "args": (TESTS, MUTATION),
     "matrix": (COMMAND,),
     **dict.fromkeys(("after", "paths"), ()),
@@ -39,7 +40,6 @@ class Lane(Step):
     args: tuple[str, ...] = setting(read.words, ())
     shards: int | str | None = setting(read.shard_count, None)
     modules: tuple[str, ...] = setting(read.patterns, ())
-    baseline: str = setting(read.folder, "mutation-baseline.json")
 
     @property
     def kind(self) -> str:
@@ -66,3 +66,5 @@ def _check(name: str, lane: Lane, key: str) -> None:
         is_set = getattr(lane, field.name) != getattr(Lane(), field.name)
         if is_set and lane.kind not in TAKEN_BY.get(field.name, [lane.kind]):
             raise GateError(f"{key}.{field.name} has no meaning in a {lane.kind} lane. Remove it.")
+    if lane.kind != MUTATION:  # whose baseline counts survivors, and needs no limits
+        checked(lane, key)

@@ -18,7 +18,7 @@ __all__ = ["run", "targets"]
 def run(request: Request, mutants: Mapping[str, Sequence[Mutant]], context: Context) -> str:
     options = request.options
     whole_modules = options.check or options.update_baseline
-    recorded = baseline.read(context.project.root / request.lane.baseline) if whole_modules else {}
+    recorded = baseline.read(context.project.root / _baseline_file(request)) if whole_modules else {}
     findings = []
     reported = context.report.fields["mutants"] = []
     for finding in _try_all(context, request, mutants):
@@ -71,7 +71,7 @@ def _show(context: Context, findings: Sequence[Finding]) -> None:
 
 
 def _against_baseline(context: Context, request: Request, recorded: baseline.Counts, found: baseline.Counts) -> None:
-    compared, name, hints = baseline.compare(recorded, found), request.lane.baseline, context.report.hints
+    compared, name, hints = baseline.compare(recorded, found), _baseline_file(request), context.report.hints
     command = f"nox -s manual -- {request.name} --update-baseline"
     if request.options.update_baseline and (compared.better or compared.unrecorded):
         baseline.write(context.project.root / name, compared.lowered)
@@ -84,6 +84,10 @@ def _against_baseline(context: Context, request: Request, recorded: baseline.Cou
     if compared.worse:
         rises = some(f"{module} ({found[module]}, was {recorded[module]})" for module in compared.worse)
         raise GateError(f"More mutants survive than {name} allows, and it never rises: {rises}. Add tests.")
+
+
+def _baseline_file(request: Request) -> str:
+    return request.lane.baseline or baseline.FILE
 
 
 def _places(findings: Sequence[Finding], fate: Fate) -> str:

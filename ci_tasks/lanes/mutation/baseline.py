@@ -8,6 +8,7 @@ from pathlib import Path
 from ci_tasks.errors import GateError
 
 SCHEMA = 1
+FILE = "mutation-baseline.json"  # unless the lane names another
 
 Counts = Mapping[str, int]  # module → survivors
 

@@ -45,7 +45,9 @@ class Trials:
                 try:
                     run = self._run(batch.context, batch.leg, f"{label}-{number}", _only(batch.tests), batch.timeout)
                 except GateError as error:  # a service that did not come up
-                    return Finding(mutant, Fate.INCONCLUSIVE, str(error))
+                    raise GateError(
+                        f"With a mutant at {mutant.place}: {error}", f"{mutant.diff}\n{error.output}"
+                    ) from None
                 if finding := judge(mutant, run):
                     batch.killers.add(finding.reason)
                     return finding
