@@ -1,0 +1,42 @@
+"""One job, from its scope to its results."""
+
+from pathlib import Path
+
+from ci_tasks.errors import some
+from ci_tasks.runners.go.launch import Launch
+from ci_tasks.runners.go.module import Module
+from ci_tasks.runners.go.orders import for_job
+from ci_tasks.runners.model import Job, Problem, Pulse, Result, Run
+from ci_tasks.verdict import Outcome
+
+
+def run(module: Module, job: Job, pulse: Pulse) -> Run:
+    flags = module.flags(job.leg)
+    flags = flags.unfiltered() if job.scope.unfiltered else flags
+    packages = module.packages(job.leg)
+    if job.head and (borrowed := _from_head(module, job, job.head)):
+        return Run(problems=[Problem(f"it takes {some(borrowed)} from head's checkout")])
+    orders, shares = for_job(job, packages, flags, module.declared)
+    launch = Launch(module.root, flags.racing() if job.race else flags, job, pulse)
+    if job.collect_only:
+        parts = launch.looked_up(orders)
+    elif job.scope.deals[1:] and job.scope.deals[-1][0].count > 1:
+        parts = launch.from_binaries(orders, module)
+    else:
+        parts = launch.through_go(orders)
+    found: list[Result] = []
+    problems: list[Problem] = []
+    for part in parts:
+        found += part.results
+        problems += part.problems
+        pulse.done = len(found)
+        pulse.failed += [result.test for result in part.results if result.outcome is Outcome.FAILED]
+    return Run(found, problems, shares)
+
+
+def _from_head(module: Module, job: Job, head: Path) -> list[str]:
+    """A replace line or a go.work can name head's folder, and then a probe would not run the base's code."""
+    go = module.go(job.leg)
+    packages = module.once(("dependencies", job.name), lambda: go.dependencies(module.packages(job.leg)))
+    folders = {package.path: (module.root / package.module).resolve() for package in packages if package.module}
+    return [path for path, at in folders.items() if at.is_relative_to(head) and not at.is_relative_to(module.root)]
