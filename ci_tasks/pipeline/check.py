@@ -118,8 +118,12 @@ def _audit_runners(frozen: Frozen, counting: Mapping[str, Return], report: Repor
         teams.setdefault((entry.leg, entry.python, *entry.os), []).append(entry.name)
     for names in teams.values():
         team = [counting[name] for name in names if name in counting and counting[name].green]
-        if len(team) == len(names) > 1 and (lost := sharding.misdealt([part for one in team for part in one.shares])):
+        if not len(team) == len(names) > 1:
+            continue
+        if lost := sharding.misdealt([share for one in team for share in one.shares]):
             report.problems.append(
                 f"The runners {', '.join(names)} did not run each test exactly once: {some(lost)}. "
                 "Give the tests ids that are the same on every machine, or set runners = 1."
             )
+        elif any(one.report.counts["passed"] and not any(share.owned for share in one.shares) for one in team):
+            report.problems.append(f"The runners {', '.join(names)} do not all say what they ran. Run them again.")
