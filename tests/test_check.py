@@ -99,6 +99,9 @@ def test_the_newest_attempt_counts_in_any_order_and_red_wins_a_tie(run, check):
         assert not check(plan, one, *order([two | RED | {"attempt": 9}, two | {"attempt": 10}]))
         assert check(plan, one, *order([two, two | RED | {"attempt": 2}]))
         assert check(plan, one, *order([two, two | RED]))
+        never_got_the_plan = two | RED | {"digest": None}
+        assert not check(plan, one, *order([never_got_the_plan, two | {"attempt": 2}]))
+        assert check(plan, one, *order([two, never_got_the_plan | {"attempt": 2}]))
 
 
 def test_a_second_attempt_at_the_plan_replaces_the_first_and_its_reports(run, check):

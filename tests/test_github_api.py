@@ -47,7 +47,7 @@ def test_neither_a_next_page_nor_a_redirect_takes_the_token_elsewhere(hub, clien
 
 
 def test_pages_without_end_are_given_up_on(hub, client):
-    hub.script = [(200, [], {"Link": '<issues>; rel="next"'})] * 101
+    hub.script = [(200, [], {"Link": f'<{hub.url}/next>; rel="next"'})] * 101
     with pytest.raises(ApiError, match="more than 100 pages"):
         list(client.pages("issues"))
 
@@ -107,7 +107,9 @@ def tell(empty, hub, monkeypatch):
 
 def flaky(*tests):
     judgement = Judgement(Verdict.FLAKY, "passed when retried")
-    return Report("check", failures=[Failure(Result(test, "a.py", Outcome.FAILED), "rest", judgement, "") for test in tests])
+    return Report(
+        "check", failures=[Failure(Result(test, "a.py", Outcome.FAILED), "rest", judgement, "") for test in tests]
+    )
 
 
 def test_one_comment_a_run_goes_to_the_lowest_open_issue_of_that_very_title(hub, tell):

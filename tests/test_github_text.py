@@ -13,7 +13,17 @@ from ci_tasks.runners.model import Result
 from ci_tasks.system import actions
 from ci_tasks.verdict import Fault, Judgement, Outcome, Verdict
 
-AWKWARD = ["@all", "`@all", "``` @all `", "a|@all", "a\\|@all", "a\\\\|@all\\", "a\n\n# @all", "a\r@all", "<b>[@all](x)"]
+AWKWARD = [
+    "@all",
+    "`@all",
+    "``` @all `",
+    "a|@all",
+    "a\\|@all",
+    "a\\\\|@all\\",
+    "a\n\n# @all",
+    "a\r@all",
+    "<b>[@all](x)",
+]
 
 
 def failure(test, verdict=Verdict.INTRODUCED, message="", file="tests/a.py"):

@@ -109,7 +109,8 @@ def _from_event(repo: Repo, event: Event) -> Change | None:
         before = str(event.get("before"))
         if set(before) == {"0"}:
             return Change(repo.commit("HEAD~1"), "this is the branch's first push", unknown=True)
-        return _exactly(repo, before, "the branch's previous tip", advice=f"A forced push may have dropped it. If not: {FETCH}")
+        advice = "A forced push may have dropped it; if not, set fetch-depth: 0"
+        return _exactly(repo, before, "the branch's previous tip", advice)
     return _exactly(repo, "HEAD~1", "the previous commit") if event.name == "workflow_dispatch" else None
 
 

@@ -16,7 +16,9 @@ from ci_tasks.report.model import Report
 def judge(context: Context, places: Sequence[Path], *, head: str, gate: str | None = None) -> None:
     """Add to the report all that keeps the plan and reports in these files and folders from proving `head`."""
     report = context.report
-    found = returns.read_all(places, report.problems)
+    everything = returns.read_all(places, report.problems)
+    _add_light([one for one in everything if one.report.gate == "light"], head, report)
+    found = [one for one in everything if one.report.gate != "light"]
     try:
         source, frozen = _plan(found, places, report)
         _refuse_unfit(frozen, head, gate)
@@ -29,8 +31,8 @@ def judge(context: Context, places: Sequence[Path], *, head: str, gate: str | No
     states = {entry.name: _add_leg(entry.name, counting.get(entry.name), report) for entry in frozen.entries}
     report.fields |= frozen.plan.fields() | {"legs": [{"name": name, "status": states[name]} for name in states]}
     _audit_runners(frozen, counting, report)
-    measured, narrowed = [one.timings for one in counting.values()], any("::" in unit for unit in frozen.plan.leave_out)
-    timings.remember_all(context.project.root, measured, whole_files=report.green and not narrowed)
+    whole_files = report.green and not any("::" in unit for unit in frozen.plan.leave_out)
+    timings.remember_all(context.project.root, [one.timings for one in counting.values()], whole_files=whole_files)
     if frozen.gate == "full":
         tallies.conclude(context, [one.document.get("evidence", {}) for one in counting.values()])
     elif frozen.entries:
@@ -47,7 +49,7 @@ def unfinished(needs: Mapping[str, str], *, empty_plan: bool) -> list[str]:
 
 
 def _plan(found: Sequence[Return], places: Sequence[Path], report: Report) -> tuple[Return, Frozen]:
-    candidates = returns.newest([one for one in found if one.leg is None and one.report.gate != "light"])
+    candidates = returns.newest([one for one in found if one.leg is None])
     if not candidates:
         raise GateError(f"There is no plan in {places[0]}. See why the job that makes it failed.")
     source = min(candidates, key=lambda one: "plan" not in one.document)
@@ -66,26 +68,31 @@ def _refuse_unfit(frozen: Frozen, head: str, gate: str | None) -> None:
         raise GateError(f"The plan was made with uncommitted work in {some(frozen.uncommitted)}. Commit it first.")
 
 
+def _add_light(lights: Sequence[Return], head: str, report: Report) -> None:
+    for one in returns.newest(lights):
+        if not one.green or one.head != head:
+            report.problems.append(f"The light gate is not green for this commit in {one.path}. See its log.")
+
+
 def _sort_out(found: Sequence[Return], plan: Return, report: Report) -> dict[str, Return]:
     """The report that counts for each leg. Where one attempt has several, a red one does."""
-    lights = [one for one in found if one.report.gate == "light"]
-    for one in returns.newest(lights):
-        if not one.green or one.document.get("head") != plan.document["head"]:
-            report.problems.append(f"The light gate is not green for this commit in {one.path}. See its log.")
-    by_leg: dict[str, list[Return]] = {}
-    for one in found:
-        if one.report.gate == "light":
+    latest = {one.leg: one.attempt for one in sorted(found, key=lambda one: one.attempt)}
+    counting = {}
+    for one in sorted(found, key=lambda one: not one.green):
+        flaw = _flaw(one, plan)
+        replaced = one.attempt < latest[one.leg] or (flaw is not None and one.attempt < plan.attempt)
+        if replaced and one.head == plan.head:
             continue
-        if (flaw := _flaw(one, plan)) is None:
-            by_leg.setdefault(one.leg or "", []).append(one)
-        elif one.attempt >= plan.attempt or one.document.get("head") != plan.document["head"]:
+        if flaw:
             whose = f"The report of the leg {one.leg}, {one.path}," if one.leg else str(one.path)
             report.problems.append(" ".join([f"{whose} does not count: {flaw}.", *one.report.problems]))
-    return {leg: min(returns.newest(all_), key=lambda one: one.green) for leg, all_ in by_leg.items() if leg}
+        elif one.leg:
+            counting[one.leg] = one
+    return counting
 
 
 def _flaw(one: Return, plan: Return) -> str | None:
-    if one.document.get("head") != plan.document["head"]:
+    if one.head != plan.head:
         return "it is for another commit"
     if one.document.get("digest") != plan.document["digest"] or one.report.gate != plan.report.gate:
         return "it does not follow this plan"

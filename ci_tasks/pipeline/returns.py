@@ -23,6 +23,10 @@ class Return:
     timings: Timings
 
     @property
+    def head(self) -> object:
+        return self.document.get("head")
+
+    @property
     def green(self) -> bool:
         return self.document["green"] is True and self.report.green
 

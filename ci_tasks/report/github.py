@@ -48,9 +48,10 @@ def _escaped(text: str, also: str, most: int) -> str:
 
 def summary(report: Report) -> str:
     fields = report.fields
-    part = f", leg {code(fields['leg'])}," if "leg" in fields else " (the plan)" if "plan" in fields else ""
+    is_plan = "digest" in fields and "leg" not in fields
+    part = f", leg {code(fields['leg'])}," if "leg" in fields else " (the plan)" if is_plan else ""
     facts = [f"{count} {outcome}" for outcome, count in report.counts.items() if count]
-    if "plan" in fields:
+    if is_plan:
         facts.append("everything selected" if fields["everything"] else f"{len(fields['selected'])} selected")
         facts.append(plural(len(fields["legs"]), "leg"))
     legs = [(code(leg["name"]), leg["status"]) for leg in fields.get("legs", ()) if "status" in leg]

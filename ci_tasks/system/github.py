@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from email.message import Message
 from typing import Any, Self
-from urllib.parse import quote, urlencode, urljoin, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from ci_tasks.errors import GateError
 
@@ -62,8 +62,7 @@ class Client:
             yield from items
             if not (following := re.search(r'<([^>]*)>\s*;\s*rel="next"', headers.get("Link", ""))):
                 return
-            url = urljoin(url, following[1])
-            if urlsplit(url)[:2] != urlsplit(self.url)[:2]:
+            if not (url := following[1]).startswith(f"{self.url}/"):
                 raise ApiError(f"The next page of {path} is on another server, which must not see the token.")
         raise ApiError(f"GitHub's list of {path} has more than {MOST_PAGES} pages.")
 
