@@ -45,14 +45,14 @@ def test_every_mutant_is_python_and_differs():
     "source",
     [
         "\ufeff# é\r\nif a < b: pass\r\n".encode(),
-        "# coding: latin-1 é\nif a < b: pass".encode("latin-1"),
+        "# coding: latin-1\nif a < b: pass  # é".encode("latin-1"),
         b"# \x0c\nif a < b: pass\n",
     ],
 )
 def test_a_mutant_keeps_the_files_encoding_and_line_ends(source):
     [mutant] = of(source)
     assert mutant.text == source.replace(b"<", b"<=") and mutant.line == 2
-    assert mutant.diff.endswith("-if a < b: pass\n+if a <= b: pass")
+    assert "\n+if a <= b: pass" in mutant.diff and "\r" not in mutant.diff
 
 
 def test_a_comment_marks_its_own_line_and_needs_a_reason():
