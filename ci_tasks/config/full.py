@@ -37,3 +37,8 @@ def package(value: Any, key: str) -> Package | None:
 class Full:
     steps: Mapping[str, Step | None] = setting(steps, {})
     package: Package | None = setting(package, None)
+
+    @property
+    def judges_coverage(self) -> bool:
+        """Only `false` switches the floor off: a step of the project's that shares its name does not replace it."""
+        return "coverage" not in self.steps or self.steps["coverage"] is not None
