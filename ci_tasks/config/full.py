@@ -7,6 +7,7 @@ from typing import Any
 from ci_tasks.config import reader as read
 from ci_tasks.config.reader import setting
 from ci_tasks.config.steps import Step, steps
+from ci_tasks.errors import GateError
 
 
 def _command(value: Any, key: str) -> tuple[str, ...]:
@@ -37,6 +38,10 @@ def package(value: Any, key: str) -> Package | None:
 class Full:
     steps: Mapping[str, Step | None] = setting(steps, {})
     package: Package | None = setting(package, None)
+
+    def __post_init__(self) -> None:
+        if self.package and "package" in self.steps:
+            raise GateError("full.package is the step called package, which full.steps has too. Remove one.")
 
     @property
     def judges_coverage(self) -> bool:

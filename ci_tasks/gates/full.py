@@ -1,38 +1,69 @@
 """Run the whole suite with no retries, then the steps that are too slow for a pull request."""
 
 from ci_tasks.context import Context
-from ci_tasks.pipeline import opening, suite, tallies
+from ci_tasks.pipeline import legs, opening
 from ci_tasks.pipeline import plan as plans
 from ci_tasks.pipeline.plan import Plan
 from ci_tasks.project import Project
-from ci_tasks.steps import engine
+from ci_tasks.steps.schedule import Schedule, Steps
+from ci_tasks.steps.task import Task
 
 
 def run(context: Context) -> None:
-    if context.options.install_only:
-        install(context)
+    options = context.options
+    if options.install_only:
+        _install(context)
         return
-    plan = plans.for_everything(context.project)
-    context.report.fields |= plan.fields()
-    opening.show_plan(context.terminal, plan, in_full=context.options.plan)
-    if not context.options.plan:
-        with context.box_lock():
+    plan = legs.take(context) if options.from_plan else _plan(context)
+    opening.show_plan(context.terminal, plan, in_full=options.plan)
+    if options.plan:
+        legs.publish(context, plan, steps=bool(Schedule(steps(context.project)).tasks))
+        return
+    with context.box_lock():
+        if options.from_plan:
+            _check_one_leg(context, plan)
+        else:
             check(context, plan)
 
 
 def check(context: Context, plan: Plan) -> None:
     """All that `full` proves. The caller holds the box lock."""
-    install(context)
+    from ci_tasks.pipeline import suite, tallies  # late, here and below: a plan need not pay for them
+    from ci_tasks.steps import engine
+
+    _install(context)
     runs = suite.run(context, plan, whole_suite=True)
     tallies.conclude(context, [tallies.gather(context, runs)])
     engine.run(context, steps(context.project))
 
 
-def steps(project: Project) -> engine.Steps:
-    """What runs beside the suite; empty if nothing does."""
-    declared = project.settings.full.steps
-    return dict(declared) if any(declared.values()) else {}
+def steps(project: Project) -> Steps:
+    """What runs beside the suite."""
+    full = project.settings.full
+    return {**full.steps, "package": Task(project.runner.package)} if full.package else full.steps
 
 
-def install(context: Context) -> None:
-    context.install(engine.programs(steps(context.project)))
+def _plan(context: Context) -> Plan:
+    plan = plans.for_everything(context.project)
+    context.report.fields |= plan.fields()
+    return plan
+
+
+def _check_one_leg(context: Context, plan: Plan) -> None:
+    """One runner's part of `check`: some tests, or else the steps. `ci-tasks check` concludes the tallies."""
+    from ci_tasks.pipeline import suite, tallies
+    from ci_tasks.steps import engine
+
+    _install(context)
+    if plan.legs:
+        runs = suite.run(context, plan, whole_suite=True)
+    else:
+        runs = {}
+        engine.run(context, steps(context.project))
+    legs.hand_in(context, runs, tallies.gather(context, runs))
+
+
+def _install(context: Context) -> None:
+    from ci_tasks.steps import engine
+
+    context.install(engine.programs(steps(context.project)))  # which also refuses steps that can never run

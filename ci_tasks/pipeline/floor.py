@@ -11,6 +11,7 @@ from ci_tasks.coverage import Files, Floor, Lines
 from ci_tasks.errors import GateError
 from ci_tasks.pipeline.shards import FirstRun
 from ci_tasks.report import cobertura
+from ci_tasks.report.model import Status, StepResult
 from ci_tasks.steps import engine
 from ci_tasks.steps.task import Task
 
@@ -49,6 +50,9 @@ def gather(context: Context, runs: Mapping[str, FirstRun]) -> list[dict[str, Any
 def conclude(context: Context, runners: Sequence[Sequence[Mapping[str, Any]]]) -> None:
     parts = _by_root([Part.from_json(part) for parts in runners for part in parts])
     files = coverage.merged(part.files for part in parts.values())
+    if context.report.problems and files:
+        context.report.steps.append(StepResult("coverage", Status.SKIPPED, "part of the suite is not accounted for"))
+        return
     floor = parts[""].floor if "" in parts else max(part.project_floor for part in parts.values())
     steps = {"coverage": Task(partial(_judge, floor, files))} if files or floor.percent else {}
     for root, part in sorted(parts.items()):
@@ -83,8 +87,7 @@ def _judge(floor: Floor, files: Files, context: Context) -> str:
     digits = max(2, floor.precision)
     shown = f"{int(total * 10**digits + 1e-6) / 10**digits:.{digits}f}%"  # rounded down: 99.999 is not 100.00
     if not floor.is_reached_by(total):
-        broken = context.report.failures or context.report.problems
-        advice = "Mend the failures first, since they may be why." if broken else "Test what is missed."
+        advice = "Mend the failures first: they may be why." if context.report.failures else "Test what is missed."
         raise GateError(f"{shown} is below the floor of {floor.percent:g}%. {advice}", _gaps(files))
     return f"{shown}, with a floor of {floor.percent:g}%" if floor.percent else f"{shown}, with no floor"
 
