@@ -97,7 +97,10 @@ def _gaps(files: Files) -> str:
     rows = []
     for path, lines in sorted(files.items(), key=lambda item: (-item[1].gaps, item[0])):
         branches = sorted((start, end) for start, end in lines.untaken if not {start, end} & lines.missed)
-        places = [*map(str, sorted(lines.missed)), *(f"{start}->{end if end > 0 else 'exit'}" for start, end in branches)]
+        places = [
+            *map(str, sorted(lines.missed)),
+            *(f"{start}->{end if end > 0 else 'exit'}" for start, end in branches),
+        ]
         if places:
             rows.append(f"{path}: {', '.join(places[:20])}{' ...' if len(places) > 20 else ''}")
     return "\n".join(rows)
