@@ -49,11 +49,12 @@ Files = Mapping[str, Lines]
 @dataclass(frozen=True, order=True)
 class Floor:
     percent: float = 0
-    precision: int = 0  # decimals
+    precision: int = 0  # decimals, unless the floor itself has more
 
     def is_reached_by(self, total: float) -> bool:
         """As coverage.py has it: the total is rounded, but never up to a floor of 100."""
-        return total == 100 if self.percent == 100 else round(total, self.precision) >= self.percent
+        digits = max(self.precision, len(f"{self.percent:f}".partition(".")[2].rstrip("0")))
+        return total == 100 if self.percent == 100 else round(total, digits) >= self.percent
 
 
 def merged(runs: Iterable[Files]) -> dict[str, Lines]:

@@ -2,6 +2,7 @@
 
 import email
 import hashlib
+import re
 import tarfile
 import zipfile
 from collections.abc import Collection, Mapping, Sequence
@@ -44,7 +45,7 @@ def differing(first: Members, second: Members) -> list[str]:
 
 def extras(path: Path) -> list[str]:
     with zipfile.ZipFile(path) as archive:
-        name = next(name for name in archive.namelist() if name.partition("/")[2] == "METADATA")
+        name = next(name for name in archive.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", name))
         return email.message_from_bytes(archive.read(name)).get_all("Provides-Extra", [])
 
 
