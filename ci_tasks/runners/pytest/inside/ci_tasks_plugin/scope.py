@@ -73,6 +73,9 @@ class Scope:
                 file: [test for test in tests if owners.get(file, owners.get(test)) == index]
                 for file, tests in files.items()
             }
+            if share is self._shares[0] and deal.count > 1:  # another machine may find other tests in the same file
+                share["owned"].update(*kept.values())
+                share["elsewhere"].update(set().union(*files.values()) - share["owned"])
             files = {file: tests for file, tests in kept.items() if tests}
         return {test for tests in files.values() for test in tests}
 
