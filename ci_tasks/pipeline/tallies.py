@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ci_tasks.context import Context
+from ci_tasks.pipeline import floor
 from ci_tasks.pipeline.shards import FirstRun
 
 Evidence = Mapping[str, Any]  # tally → what one runner gathered for it
@@ -34,4 +35,5 @@ def _something_passed(context: Context, counts: Sequence[Mapping[str, int]]) -> 
 
 TALLIES = {
     "counts": Tally(lambda context, _: context.report.counts, _something_passed),
+    "coverage": Tally(floor.gather, floor.conclude),
 }

@@ -11,6 +11,7 @@ if TYPE_CHECKING:  # the noxfile loads this module, and nox -l is to stay quick
 
     from ci_tasks.config import Leg, Settings
     from ci_tasks.config.steps import Step
+    from ci_tasks.context import Context
     from ci_tasks.runners.model import Job, Pulse, Result, Run, Scope
     from ci_tasks.selector import Graph, Rules
     from ci_tasks.steps.task import Task
@@ -46,6 +47,9 @@ class Runner(Protocol):
 
     def checks(self) -> Mapping[str, Task | Step]:
         """Its built-in steps of the light gate."""
+
+    def package(self, context: Context) -> str:
+        """Prove that the commit builds into a sound package, as `full.package` asks. Fails by raising GateError."""
 
     def install(self, environment: Environment, log: Path, tools: Collection[str] = ()) -> None:
         """Make the environment fit this checkout. `tools` are programs that steps are about to run."""

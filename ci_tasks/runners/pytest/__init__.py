@@ -5,7 +5,7 @@ import os
 import shlex
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from ci_tasks.config import Leg, Settings
 from ci_tasks.config.steps import Step
@@ -17,6 +17,9 @@ from ci_tasks.selector import Graph, Rules
 from ci_tasks.steps.task import Task
 from ci_tasks.system.environment import Environment
 from ci_tasks.system.git import Repo
+
+if TYPE_CHECKING:
+    from ci_tasks.context import Context
 
 PARSERS = ("ast", "tokenize", "libcst", "astroid")
 
@@ -63,6 +66,11 @@ class Runner:
 
         return checks.for_project(self.repo.root)
 
+    def package(self, context: "Context") -> str:
+        from ci_tasks.runners.pytest import package
+
+        return package.check(context)
+
     def is_installed(self, environment: Environment, tools: Collection[str] = ()) -> bool:
         from ci_tasks.runners.pytest import install
 
@@ -96,7 +104,7 @@ class Runner:
 
         if job.race:
             raise GateError("pytest has no race detector. Leave out --race, which is for Go.")
-        return launch.run(self.repo, self.settings.args, job, pulse)
+        return launch.run(self.repo, self.settings, job, pulse)
 
     def reproduce(self, result: Result, job: Job) -> str:
         variables = {name: job.environment.variables[name] for name in job.leg.env}

@@ -3,13 +3,14 @@
 import dataclasses
 import json
 import signal
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ci_tasks import sharding
+from ci_tasks.config import Settings
 from ci_tasks.patterns import folders_above, join
 from ci_tasks.runners.model import Job, Pulse, Run
+from ci_tasks.runners.pytest import floors
 from ci_tasks.runners.pytest.events import Events
 from ci_tasks.selector.python.modules import is_among_tests
 from ci_tasks.system import process
@@ -18,10 +19,10 @@ from ci_tasks.system.git import Repo
 INSIDE = Path(__file__).with_name("inside")
 
 
-def run(repo: Repo, args: Sequence[str], job: Job, pulse: Pulse) -> Run:
+def run(repo: Repo, settings: Settings, job: Job, pulse: Pulse) -> Run:
     folder = job.folder.with_name(f"{job.folder.name}-events")  # not in TMPDIR, which tests may list or empty
     folder.mkdir()
-    (folder / "job.json").write_text(json.dumps(_orders(repo, job)), encoding="utf-8")
+    (folder / "job.json").write_text(json.dumps(_orders(repo, settings, job)), encoding="utf-8")
     environment = job.environment.first_on("PYTHONPATH", [INSIDE])
     # Shards must collect the same tests, and a probe must meet the order that the failure met.
     variables = {
@@ -38,7 +39,7 @@ def run(repo: Repo, args: Sequence[str], job: Job, pulse: Pulse) -> Run:
     ]
     events = Events(folder, job, pulse)
     with process.Process(
-        [*command, *args, *job.leg.args],
+        [*command, *settings.args, *job.leg.args],
         repo.root / job.leg.root,
         variables,
         job.log,
@@ -49,7 +50,7 @@ def run(repo: Repo, args: Sequence[str], job: Job, pulse: Pulse) -> Run:
     return events.conclude(pytest)
 
 
-def _orders(repo: Repo, job: Job) -> dict[str, Any]:
+def _orders(repo: Repo, settings: Settings, job: Job) -> dict[str, Any]:
     """The job, as the plugin reads it."""
     scope = job.scope
     return {
@@ -68,6 +69,7 @@ def _orders(repo: Repo, job: Job) -> dict[str, Any]:
         "unfiltered": scope.unfiltered,
         "collect_only": job.collect_only,
         "until_failure": job.until_failure,
+        "coverage": floors.orders(repo, settings, job),
         "changed": list(job.changed),
         "watched": _watched(repo, job),
     }

@@ -12,6 +12,7 @@ from typing import Any
 
 import pytest
 
+from .measure import Measure
 from .orders import Orders
 from .proof import Proof
 from .results import Results
@@ -42,7 +43,10 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
     orders = early_config.stash[ORDERS] = Orders(early.ci_tasks_job)
     early_config.add_cleanup(orders.close)
     early_config.pluginmanager.register(Proof(orders, PATH_AT_START))
-    early.cov_source = []  # pytest-cov starts here, and its floor would fail a part of the suite
+    if orders["coverage"]:
+        early_config.pluginmanager.register(Measure(orders, early))
+    else:
+        early.cov_source = []  # pytest-cov starts here, and its floor would fail a part of the suite
     failure = (yield).excinfo
     if failure and failure[0].__name__ == "ConftestImportFailure":
         message = f"{orders.relative(failure[1].path)} cannot be imported. Mend what pytest reports."
