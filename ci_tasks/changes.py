@@ -20,6 +20,11 @@ class Entry:
     invalidates: tuple[str, ...] = ()  # things people believed that stopped being true
     body: str = ""
 
+    def summary(self) -> list[str]:
+        """No line for an entry without a title."""
+        lines = [f"{self.kind}: {self.title}"] if self.title else []
+        return [*lines, *(f"  no longer true: {belief}" for belief in self.invalidates)]
+
     def text(self) -> str:
         lines = [f"kind: {self.kind}", *([f"title: {_quoted(self.title)}"] if self.title else [])]
         if self.invalidates:

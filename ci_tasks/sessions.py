@@ -14,6 +14,7 @@ SESSIONS = {
     "full": "Run the whole suite and the full steps, with no retries.",
     "laws": "Run the tests that read the tree and refuse a shape.",
     "manual": "Check that the manual knows every command, or run a lane: -- LANE [ARGS].",
+    "promote": "Check a commit with the whole gate, and fast-forward the next branch to it.",
 }
 BY_DEFAULT = ("light", "touched")
 PLANNERS = ("touched", "full", "promote")
@@ -27,7 +28,7 @@ def register(only: Iterable[str] | None, prefix: str) -> None:
     args = sys.argv[sys.argv.index("--") :] if "--" in sys.argv else []
     for name in filter(wanted.__contains__, SESSIONS):
         # nox makes the environment before the session can look at its arguments.
-        needs_none = "--plan" in args and name in PLANNERS
+        needs_none = ("--plan" in args and name in PLANNERS) or ("--checked" in args and name == "promote")
         backend = "none" if needs_none else "uv|virtualenv"
         nox.session(name=prefix + name, default=name in BY_DEFAULT, venv_backend=backend, reuse_venv=True)(
             _session(name)
@@ -52,8 +53,9 @@ def _session(name: str) -> Callable[[nox.Session], None]:
         def read_options() -> options.Options:
             return dataclasses.replace(options.parse(name, args, typed_in), install_only=install_only)
 
-        gate = importlib.import_module(f"ci_tasks.gates.{name}").run
-        if not gates.run(Report(name), gate, read_options, venv, options.report_file(args, typed_in)):
+        gate = importlib.import_module(f"ci_tasks.gates.{name}")
+        report = Report(name, fields=dict(getattr(gate, "FIELDS", {})))  # which even the earliest refusal has
+        if not gates.run(report, gate.run, read_options, venv, options.report_file(args, typed_in)):
             session.error()
 
     session.__doc__ = SESSIONS[name]

@@ -8,10 +8,11 @@ from typing import Any
 
 from ci_tasks.config import reader as read
 from ci_tasks.config.reader import setting
-from ci_tasks.config.steps import Step, steps
+from ci_tasks.config.steps import Step, step, steps
 from ci_tasks.errors import GateError
 
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+USUAL_BUILD: Step | None = Step()  # it has no command, and stands for the wheel and the sdist of a Python project
 MARGIN = timedelta(minutes=17)  # after the cutoff, and off the hour, when GitHub drops scheduled runs
 
 
@@ -97,5 +98,6 @@ class Promote:
 @dataclass(frozen=True)
 class Release:
     steps: Mapping[str, Step | None] = setting(steps, {})
-    build: tuple[str, ...] | None = setting(read.words, None)  # None: a Python project's wheel and sdist
+    build: Step | None = setting(step, USUAL_BUILD)
+    version_file: str | None = setting(read.folder, None)
     pypi: bool = setting(read.flag, False)

@@ -76,6 +76,10 @@ class Repo:
         """Whether the commit is `tip` or one of its ancestors."""
         return not self.run("rev-list", "--max-count=1", commit, f"^{tip}", "--")
 
+    def descends_from(self, commit: str) -> bool:
+        """Whether HEAD holds the commit, which need not be here."""
+        return self.commit(commit) is not None and self.holds(self.head, commit)
+
     def log(self, *selection: str) -> list[Commit]:
         """The commits that these arguments of git rev-list select, newest first."""
         rows = self.run("rev-list", "--format=%H %ct %s", "--encoding=UTF-8", *selection, "--").split("\n")[1::2]

@@ -1,0 +1,109 @@
+"""The whole gate, on exactly one commit."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from ci_tasks import config
+from ci_tasks.context import Context
+from ci_tasks.errors import GateError
+from ci_tasks.gates import full, light
+from ci_tasks.pipeline import check as evidence
+from ci_tasks.pipeline import plan as plans
+from ci_tasks.pipeline import timings
+from ci_tasks.project import Project
+from ci_tasks.runners.model import Run
+from ci_tasks.runners.pytest.borrow import moved
+from ci_tasks.steps import engine
+from ci_tasks.steps.schedule import Schedule
+from ci_tasks.system.environment import Environment, Venv
+
+NewVenv = Callable[[Path], Venv]
+
+
+def run(context: Context, commit: str) -> None:
+    """Each gate has a checkout to itself, so that no step can mend what the tests then see."""
+    venv = context.environment.venv
+    with context.box_lock():
+        for gate in (_light, _full):
+            with exactly(context, commit, venv.create if venv else None) as there:
+                gate(there, context.project)
+            if not context.report.green:
+                return
+
+
+def accept(context: Context, commit: str, folder: Path) -> None:
+    """Take the plan and the reports of a full gate that has run elsewhere."""
+    with checkout(context, commit) as project:
+        evidence.judge(replace(context, project=project), [folder], head=commit, gate="full")
+
+
+@contextlib.contextmanager
+def checkout(context: Context, commit: str) -> Iterator[Project]:
+    repo = context.project.repo
+    repo.sweep_worktrees()
+    with repo.worktree(commit, context.folders.temporary("commit")) as root:
+        if not root.is_dir():
+            raise GateError(f"{commit[:10]} has no folder {repo.prefix}. Name a later commit with --commit.")
+        yield Project.at(root)
+
+
+@contextlib.contextmanager
+def exactly(context: Context, commit: str, new_venv: NewVenv | None) -> Iterator[Context]:
+    """The context of the commit's own code, settings and dependencies. Without `new_venv` nothing is installed."""
+    with checkout(context, commit) as project:
+        here, folder = context.project.root, context.folders.temporary("env")
+        if new_venv:
+            environment = moved(Environment.of(new_venv(folder / "venv")), here, project.root)
+        else:
+            environment = _borrowed(context, project, folder)
+        yield replace(context, project=project, environment=environment, foreign=here)
+
+
+def _borrowed(context: Context, project: Project, folder: Path) -> Environment:
+    log = context.folders.logs / "install.log"
+    try:
+        environment = project.runner.borrow(context.project.runner, context.environment, Run(), folder, log)
+    except GateError as error:
+        raise GateError(f"{project.repo.head[:10]} cannot be checked: {error}. Leave out --no-venv.") from None
+    # Steps and child processes must find a flat layout's packages here, before any editable install.
+    return environment if (project.root / "src").is_dir() else environment.first_on("PYTHONPATH", [project.root])
+
+
+def _light(there: Context, _: Project) -> None:
+    light.check(there, light.tree_checks(there.project))
+
+
+def _full(there: Context, here: Project) -> None:
+    timings.remember(there.project.root, timings.load(here.root), whole_files=True)
+    differing = sorted({*here.repo.diff(there.project.repo.head), *here.repo.uncommitted})
+    full.check(there, replace(plans.for_everything(there.project), changed=differing))
+
+
+def settings_of(context: Context, commit: str) -> config.Settings:
+    """Without the cost of a checkout."""
+    folder = context.folders.temporary("settings")
+    for name in ("pyproject.toml", "ci-tasks.toml"):
+        (folder / name).write_text(context.project.repo.read(commit, name) or "", "utf-8", "surrogateescape", "")
+    try:
+        return config.load(folder)
+    except GateError as error:
+        raise GateError(f"The settings of {commit[:10]} cannot be used. {error}") from None
+
+
+def gaps(context: Context, commit: str) -> list[str]:
+    """What a check on this machine will leave unproved."""
+    settings = settings_of(context, commit)
+    spreads = [settings, *settings.legs.values()]
+    matrix = ", ".join(dict.fromkeys(name for spread in spreads for name in (*spread.os, *spread.pythons)))
+    found = [
+        f"other platforms and Pythons: this is one run on {sys.platform}" + (f"; CI has {matrix}" if matrix else "")
+    ]
+    declared = [(name, step) for gate in (settings.light, settings.full) for name, step in gate.steps.items() if step]
+    runs = (Schedule({name: replace(step, after=())}).tasks for name, step in declared)  # one for each of a matrix
+    for name, task in (run for tasks in runs for run in tasks.items()):
+        if reason := engine.lacking(context, task.step):
+            found.append(f"the step {name}, which {reason} and is skipped without it")
+    return found
