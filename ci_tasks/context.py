@@ -59,6 +59,7 @@ class Context:
     report: Report
     terminal: Terminal
     folders: Folders
+    foreign: Path | None = None  # a checkout from which the tests must prove that they loaded nothing
 
     def box_lock(self) -> contextlib.AbstractContextManager[None]:
         from ci_tasks.system import lock  # late: a plan takes no lock, and need not pay for filelock

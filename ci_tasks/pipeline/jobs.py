@@ -34,6 +34,7 @@ class Jobs:
             folders.logs / f"{self.name}-{kind}-{number}.log",
             seed=int(self.plan.head[:6], 16) + 1,
             changed=self.plan.changed,
+            head=self.context.foreign,
         )
 
     def services(self, label: str) -> contextlib.AbstractContextManager[object]:

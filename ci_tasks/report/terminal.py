@@ -44,6 +44,15 @@ class Terminal:
     def field(self, label: str, text: str) -> None:
         self.say((f"{label:<9} ", "bold"), one_line(text))
 
+    def agrees(self, question: str) -> bool:
+        """The answer of the person at the keyboard; yes where there is none."""
+        if not (sys.stdin and sys.stdin.isatty()):
+            return True
+        try:
+            return self.console.input(Text(f"{one_line(question)} [y/N] ")).strip().lower() in ("y", "yes")
+        except EOFError:
+            return False
+
     def warn(self, text: str) -> None:
         self.say(("Warning: ", "yellow"), text)
 

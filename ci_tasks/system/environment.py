@@ -29,13 +29,16 @@ class Venv:
     def create(self, path: Path) -> "Venv":
         """An empty environment with this one's interpreter. `path` may be its own."""
         question = "import sys; print(getattr(sys, '_base_executable', sys.executable), end='')"
-        python = process.capture([self.python, "-I", "-c", question], self.path).stdout
+        return self.new(process.capture([self.python, "-I", "-c", question], self.path).stdout, self.uv, path)
+
+    @classmethod
+    def new(cls, python: str, uv: str | None, path: Path) -> Self:
         scratch.remove(path)
-        command = [self.uv, "venv", "--no-project", "--python", python] if self.uv else [python, "-I", "-m", "venv"]
+        command = [uv, "venv", "--no-project", "--python", python] if uv else [python, "-I", "-m", "venv"]
         done = process.capture([*command, path], path.parent)
         if done.code:
             raise GateError(f"No virtual environment could be made in {path}. Mend what is reported.", done.stderr)
-        return Venv(path, self.uv)
+        return cls(path, uv)
 
     def pip(self, verb: str, *args: str) -> list[str]:
         if self.uv:

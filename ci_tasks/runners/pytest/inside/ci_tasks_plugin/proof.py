@@ -14,6 +14,7 @@ import pytest
 from .orders import Orders
 
 SPAWNING = {"subprocess.Popen", "os.exec", "os.posix_spawn", "os.spawn", "os.system"}
+NOT_THE_COMMIT = "The run proves nothing of this commit: {}. Keep your own checkout out of the tests' reach."
 
 
 class Proof:
@@ -26,7 +27,8 @@ class Proof:
         self._not_code = tuple(path for path in self._not_code if not (self._head or orders.project).startswith(path))
         self._opened: set[str] = set()
         self._children: list[tuple[str, Any]] = []  # command line, and the PYTHONPATH that it was given
-        if orders["tests"] is not None:
+        self._focused = orders["tests"] is not None  # a retry or a probe, where a promotion runs a whole suite
+        if self._focused or self._head:
             sys.addaudithook(self._audit)
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
@@ -43,11 +45,12 @@ class Proof:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
         doubts = list(self._stale_copies())
-        if self._orders["tests"] is not None:
+        if self._focused or self._head:
             files = {name: _file_of(module) for name, module in list(sys.modules.items())}
             loaded = {name: os.path.realpath(path) for name, path in files.items() if path}
             self._orders.tell("notes", spawned=bool(self._children), sources=self._sources(loaded))
-            doubts += self._leaks(loaded) if self._head else ()
+            wording = "{}" if self._focused else NOT_THE_COMMIT
+            doubts += map(wording.format, self._leaks(loaded)) if self._head else ()
         if doubts:
             self._orders.tell("problem", message=doubts[0])
 
@@ -70,7 +73,7 @@ class Proof:
             name = path[len(base) :]
             is_cache = name.endswith(".pyc") or ".pytest_cache" in name
             is_absent = path.startswith(base) and not is_cache and not os.path.exists(path)
-            if is_absent and name not in changed and os.path.isfile(head + name):
+            if self._focused and is_absent and name not in changed and os.path.isfile(head + name):
                 yield f"it looked for {name}, which git ignores and so a fresh checkout lacks"
         if not sys.prefix.startswith(os.path.dirname(self._orders["temporary"])):  # head's environment
             for command, search_path in self._children:
