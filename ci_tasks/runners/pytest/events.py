@@ -30,6 +30,7 @@ class Events:
         self._uncollected: dict[str, Result] = {}  # files and classes that skipped as a whole
         self._problems: dict[str, Problem] = {}
         self._notes: dict[str, object] = {}
+        self._traces: list[dict[str, Any]] = []
         self._finished = False
 
     def follow(self) -> None:
@@ -77,6 +78,9 @@ class Events:
             self._problems[event["message"]] = Problem(**event)
         elif kind == "notes":
             self._notes |= event
+        elif kind == "trace":
+            self._traces.append(event)
+            self._notes["traces"] = self._traces
         elif kind == "finished":
             self._finished = True
 

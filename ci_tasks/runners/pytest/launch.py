@@ -37,6 +37,9 @@ def run(repo: Repo, settings: Settings, job: Job, pulse: Pulse) -> Run:
         "ci_tasks_plugin.hooks",
         f"--ci-tasks-job={folder / 'job.json'}",
     ]
+    if job.whole_suite and settings.touched.narrow:
+        command += ["-p", "ci_tasks_plugin.record"]
+        variables["CI_TASKS_RECORD"] = str(repo.root)
     events = Events(folder, job, pulse)
     with process.Process(
         [*command, *settings.args, *job.leg.args],
