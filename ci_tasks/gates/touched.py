@@ -29,6 +29,10 @@ def _plan(context: Context) -> Plan:
     if not change.paths and not change.unknown:
         context.report.warnings.append("Nothing differs from the base, so nothing ran. Try -- --base HEAD~1.")
     plan = plans.for_change(project, change)
+    if project.settings.touched.narrow:
+        from ci_tasks import narrow  # late: most projects need not pay for it
+
+        plan = narrow.apply(context, plan)
     context.report.fields |= plan.fields()
     return plan
 
@@ -38,6 +42,10 @@ def _run(context: Context, plan: Plan) -> None:
 
     with context.box_lock():
         context.install()
+        if plan.narrowed:
+            from ci_tasks import narrow
+
+            plan = narrow.confirm(context, plan)
         runs = suite.run(context, plan, mode=context.project.settings.touched.attribution)
     if context.options.from_plan:
         legs.hand_in(context, runs)

@@ -30,6 +30,7 @@ class Plan:
     leave_out: Sequence[str]  # files and test ids
     claims: Sequence[Claim]
     legs: Sequence[PlannedLeg]
+    narrowed: Mapping[str, Any] = field(default_factory=dict)  # what a recording took away, and how to put it back
 
     def fields(self) -> dict[str, Any]:
         """Its part of the JSON report."""

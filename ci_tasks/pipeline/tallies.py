@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ci_tasks.context import Context
+from ci_tasks.narrow import tally as recording
 from ci_tasks.pipeline import floor
 from ci_tasks.pipeline.shards import FirstRun
 
@@ -34,6 +35,7 @@ def _something_passed(context: Context, counts: Sequence[Mapping[str, int]]) -> 
 
 
 TALLIES = {
+    "narrow": Tally(recording.gather, recording.conclude),
     "counts": Tally(lambda context, _: context.report.counts, _something_passed),
     "coverage": Tally(floor.gather, floor.conclude),
 }
