@@ -3,12 +3,14 @@ import signal
 import socket
 
 import pytest
+from support import needs
 from support.checkout import eventually
-from support.samples import FINES, MANIFEST
+from support.samples import FINES, LIBRARY, MANIFEST
 
 from ci_tasks import config, options
 from ci_tasks.errors import GateError
 from ci_tasks.lanes import requests
+from ci_tasks.pipeline import timings
 from ci_tasks.project import Project
 from ci_tasks.runners.pytest import choosing
 from ci_tasks.system import lock
@@ -201,6 +203,7 @@ def test_a_marker_lane_overrides_the_projects_filter_and_is_sharded(library):
     ran = library.nox("manual", "deep")
     assert ran.green and ran.started == {f"tests/test_deep.py::test_deep[{n}]": 1 for n in (1, 2)}
     assert "rest 2/2" in ran.output and ran.report["counts"]["passed"] == 2
+    assert not timings.load(library.root)
 
 
 def test_patterns_find_files_that_the_gates_never_collect_and_nothing_is_retried(library):
@@ -225,6 +228,19 @@ def test_a_lane_that_runs_no_test_is_red(library, lane, args, complaint):
     library.commit(settings(f"[lanes.deep]\n{lane}") | skips)
     ran = library.nox("manual", "deep", *args)
     assert not ran.green and complaint in ran.problems
+
+
+def test_a_go_lane_finds_the_tests_behind_its_build_tag_and_mutation_is_refused(empty):
+    needs.program("go")
+    test = 'package {}\n\nimport "testing"\n\nfunc TestIt(t *testing.T) {{ {} }}\n'.format
+    empty.commit(
+        settings("lanes.deep = { tests = ['*_deep_test.go'], args = '-tags deep' }")
+        | {"go.mod": "module example.test/m\n\ngo 1.21\n", "noxfile.py": LIBRARY["noxfile.py"]}
+        | {"a/a_deep_test.go": "//go:build deep\n\n" + test("a", ""), "b/b_test.go": test("b", "t.Fail()")}
+    )
+    ran = empty.nox("manual", "deep")
+    assert ran.green and ran.report["counts"] == {"passed": 1, "failed": 0, "skipped": 0}
+    assert "mutates only Python" in empty.nox("manual", "mutation").problems
 
 
 def test_files_are_named_from_their_legs_root():

@@ -57,9 +57,10 @@ def test_mutants_of_one_size_are_not_mistaken_for_each_other_through_a_pyc(libra
     assert [mutant["fate"] for mutant in ran.report["mutants"]] == ["survived", "killed", "survived"]
 
 
-def test_a_mutant_that_breaks_an_import_is_killed(library):
-    conftest = {"tests/conftest.py": "import lending.days\n"}
-    library.propose({"src/lending/days.py": "WEEK = range\nWEEK.start\n", LOANS: None}, onto=conftest)
+@pytest.mark.parametrize("importer", ["tests/conftest.py", "tests/test_days.py"])
+def test_a_mutant_that_breaks_an_import_is_killed(library, importer):
+    imports = {importer: "import lending.days\n\ndef test_imported():\n    pass\n"}
+    library.propose({"src/lending/days.py": "WEEK = range\nWEEK.start\n"}, onto=imports)
     ran = library.nox("manual", "mutation")
     assert ran.green and [mutant["reason"] for mutant in ran.report["mutants"]] == ["the tests can no longer be loaded"]
 

@@ -1,7 +1,7 @@
 import pytest
 
 from ci_tasks.errors import GateError
-from ci_tasks.lanes.mutation import baseline, mutants
+from ci_tasks.lanes.mutation import baseline, copy, mutants
 from ci_tasks.lanes.mutation.model import Fate, Mutant, judge, touched_lines
 from ci_tasks.runners.model import Problem, Result, Run
 from ci_tasks.verdict import Fault, Outcome
@@ -23,6 +23,7 @@ def test_only_the_given_lines_are_mutated_even_inside_one_statement():
 
 def test_what_never_runs_is_not_mutated():
     source = """'Words.'
+__all__ = ['f']
 if typing.TYPE_CHECKING:
     Alias = int | None
 else:
@@ -31,7 +32,7 @@ def f(a: "int | None", b: Literal[1]) -> list[int] | None:
     "More words."  # 1 + 1
     name: int | None
 """
-    assert [mutant.place for mutant in of(source)] == ["m.py:5"]
+    assert [mutant.place for mutant in of(source)] == ["m.py:6"]
 
 
 def test_every_mutant_is_python_and_differs():
@@ -68,6 +69,12 @@ def test_a_module_that_is_no_python_is_named():
         of("def (:\n")
 
 
+def test_a_mutant_of_an_older_text_is_never_tried(tmp_path):
+    (tmp_path / "m.py").write_text("a = 2\n")
+    with pytest.raises(GateError, match="has changed since"), copy.mutated(tmp_path, of("a = 1\n")[0]):
+        pass
+
+
 def test_touched_lines_are_the_new_and_the_changed():
     assert touched_lines(b"a\nb\nc\nd\n", b"new\r\na\r\nB\r\nc") == {1, 3}
     assert touched_lines(b"a\nb\n", b"a\n") == set()
@@ -91,7 +98,7 @@ def failed(**fault):
     ],
 )
 def test_only_a_sound_failure_kills(run, fate):
-    finding = judge(Mutant("m.py", 1, b"", ""), run)
+    finding = judge(Mutant("m.py", 1, b"", b"", ""), run)
     assert (finding and finding.fate) == fate
 
 

@@ -71,7 +71,8 @@ class Subject:
     def run(self, label: str, tests: Sequence[str] | None) -> Run:
         """Only lists them, if no tests are given."""
         jobs, project = self.jobs, self.jobs.context.project
-        job = replace(jobs, numbers=iter([1])).new(label, Scope(files={self.unit}, tests=tests, unfiltered=True))
+        as_first_shard = Jobs(jobs.context, jobs.plan, jobs.name)
+        job = as_first_shard.new(label, Scope(files={self.unit}, tests=tests, unfiltered=True))
         known = self.unit in project.runner.tests()  # if not, it may be a lane's
         args = (*job.leg.args, *(() if known else project.runner.choosing(job.leg, [self.unit], "")))
         job = replace(job, leg=replace(job.leg, args=args), race=self.race, collect_only=tests is None)

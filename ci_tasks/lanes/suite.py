@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ci_tasks import runners
-from ci_tasks.config import Leg
+from ci_tasks.config import Leg, Settings
 from ci_tasks.config.lanes import Lane
 from ci_tasks.context import Context
 from ci_tasks.errors import GateError, plural
@@ -18,9 +18,13 @@ from ci_tasks.report.model import Report
 
 
 def run(request: Request, context: Context) -> str:
-    plan = _plan(context.project, request.lane)
+    # The arguments may change which tests there are, as Go's build tags do.
+    args = (*context.project.settings.args, *request.lane.args, *request.args)
+    plan = _plan(_with(context.project, replace(context.project.settings, args=args)), request.lane)
     own = Report(request.name)
-    suite.run(replace(context, project=_as_the_lane_sees_it(context.project, plan, request), report=own), plan)
+    suite.run(
+        replace(context, project=_as_the_lane_sees_it(context.project, plan, request), report=own), plan, timed=False
+    )
     context.report.results |= {f"{request.name}/{leg}": results for leg, results in own.results.items()}
     context.report.warnings += own.warnings
     if not request.lane.advisory:
@@ -61,5 +65,8 @@ def _as_the_lane_sees_it(project: Project, plan: Plan, request: Request) -> Proj
         )
 
     legs = {leg.name: changed(project.leg(leg.name), leg.files) for leg in plan.legs}
-    settings = replace(project.settings, legs={**project.runner.legs(), **legs})
+    return _with(project, replace(project.settings, legs={**project.runner.legs(), **legs}))
+
+
+def _with(project: Project, settings: Settings) -> Project:
     return Project(project.repo, settings, runners.for_project(project.repo, settings))

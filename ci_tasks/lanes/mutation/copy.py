@@ -7,6 +7,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from ci_tasks.errors import GateError
+from ci_tasks.lanes.mutation.model import Mutant
 from ci_tasks.project import Project
 from ci_tasks.system import scratch
 
@@ -26,10 +28,9 @@ def of(project: Project, folder: Path) -> Iterator[Project]:
 
 
 def _bring(source: Path, target: Path, checkout: Path) -> None:
-    if not target.parent.resolve().is_relative_to(checkout) or (
-        source.is_dir() and not source.is_symlink() and target.is_dir()
-    ):
-        return  # behind a link that has just been brought, or a submodule
+    """A folder, as of a submodule, is left as it was committed."""
+    if not target.parent.resolve().is_relative_to(checkout):  # behind a link that has just been brought
+        return
     if target.is_symlink() or target.is_file():
         target.unlink()
     if source.is_symlink() or source.is_file():
@@ -39,10 +40,13 @@ def _bring(source: Path, target: Path, checkout: Path) -> None:
 
 
 @contextlib.contextmanager
-def replaced(file: Path, text: bytes) -> Iterator[None]:
+def mutated(root: Path, mutant: Mutant) -> Iterator[None]:
+    file = root / mutant.path
     original = file.read_bytes()
+    if original.splitlines() != mutant.source.splitlines():  # or the tests would fail for what else differs
+        raise GateError(f"{mutant.path} has changed since the lane started. Run it again.")
     try:
-        _write(file, text)
+        _write(file, mutant.text)
         yield
     finally:
         _write(file, original)

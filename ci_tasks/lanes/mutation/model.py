@@ -20,7 +20,8 @@ class Fate(StrEnum):
 class Mutant:
     path: str
     line: int
-    text: bytes  # of the whole module
+    source: bytes  # the whole module, as it was
+    text: bytes  # and as it is mutated
     diff: str
     equivalent: str = ""  # the reason that its line's comment gives
 

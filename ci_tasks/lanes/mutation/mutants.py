@@ -18,7 +18,11 @@ OPERATORS = [(kind, act) for kind, name, act in mutation_operators if name not i
 MARK = re.compile(r"#\s*pragma:\s*no mutate\b(.*)", re.IGNORECASE)
 
 _FOR_TYPE_CHECKERS = matchers.Name("TYPE_CHECKING") | matchers.Attribute(attr=matchers.Name("TYPE_CHECKING"))
-_NEVER_RUN = matchers.Annotation() | matchers.Expr(matchers.SimpleString() | matchers.ConcatenatedString())
+_DECLARATION = (
+    matchers.Annotation()
+    | matchers.Expr(matchers.SimpleString() | matchers.ConcatenatedString())
+    | matchers.Assign([matchers.AssignTarget(matchers.Name("__all__"))])
+)
 
 
 def of(path: str, source: bytes, lines: Collection[int]) -> list[Mutant]:
@@ -40,12 +44,12 @@ def of(path: str, source: bytes, lines: Collection[int]) -> list[Mutant]:
                 line = _first_difference(original, text)
                 if line in lines and (not checkable or _compiles(text)):
                     reason = _reason(comments.get(line, ""), f"{path}:{line}")
-                    found[text] = Mutant(path, line, text, _diff(original, text, module.encoding), reason)
+                    found[text] = Mutant(path, line, source, text, _diff(original, text, module.encoding), reason)
     return sorted(found.values(), key=lambda mutant: mutant.line)
 
 
 def _executable(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
-    if not matchers.matches(node, _NEVER_RUN):
+    if not matchers.matches(node, _DECLARATION):
         yield node
         if isinstance(node, cst.If) and matchers.matches(node.test, _FOR_TYPE_CHECKERS):
             yield from _executable(node.orelse) if node.orelse else ()

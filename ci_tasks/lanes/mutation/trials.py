@@ -40,14 +40,13 @@ class Trials:
         self._batches = [batch for leg, scope in self._scopes() if (batch := self._prepare(leg, scope))]
 
     def try_out(self, mutant: Mutant, label: str) -> Finding:
-        with copy.replaced(self._clone.root / mutant.path, mutant.text):
+        with copy.mutated(self._clone.root, mutant):
             for number, batch in enumerate(self._batches, 1):
                 try:
                     run = self._run(batch.context, batch.leg, f"{label}-{number}", _only(batch.tests), batch.timeout)
                 except GateError as error:  # a service that did not come up
-                    raise GateError(
-                        f"With a mutant at {mutant.place}: {error}", f"{mutant.diff}\n{error.output}"
-                    ) from None
+                    output = f"{mutant.diff}\n{error.output}"
+                    raise GateError(f"With a mutant at {mutant.place}: {error}", output) from None
                 if finding := judge(mutant, run):
                     batch.killers.add(finding.reason)
                     return finding
