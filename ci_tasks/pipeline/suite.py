@@ -23,8 +23,13 @@ MOST_SHOWN = 10  # failures of one leg whose output is printed
 SLOW_SERIAL = 30.0  # seconds
 
 
-def run(context: Context, plan: Plan, *, mode: str = "off", whole_suite: bool = False) -> dict[str, FirstRun]:
-    """`mode` is the attribution setting. The caller holds the box lock, and has installed the project."""
+def run(
+    context: Context, plan: Plan, *, mode: str = "off", whole_suite: bool = False, timed: bool = True
+) -> dict[str, FirstRun]:
+    """The caller holds the box lock, and has installed the project.
+
+    `mode` is the attribution setting. A lane is not `timed`, since its long runs would unbalance the gates' shards.
+    """
     context.project.repo.sweep_worktrees()
     runs = {}
     with contextlib.ExitStack() as cleanup:
@@ -37,6 +42,10 @@ def run(context: Context, plan: Plan, *, mode: str = "off", whole_suite: bool = 
                 for cause in chain(error):
                     context.terminal.output(leg.name, cause.output)
                     context.report.problems.append(str(cause))
+            if timed:
+                whole_files = leg.share[0].count == 1 and not any("::" in unit for unit in plan.leave_out)
+                results = context.report.results.get(leg.name, ())
+                timings.remember(context.project.root, timings.of(results), whole_files=whole_files)
     return runs
 
 
@@ -85,8 +94,6 @@ def _record(context: Context, leg: PlannedLeg, first: FirstRun, cases: Sequence[
         if number < MOST_SHOWN:
             context.terminal.output(leg.name, problem.output)
         report.problems.append(problem.message)
-    narrowed = any("::" in unit for unit in first.shards[0][0].scope.leave_out)
-    timings.remember(project.root, timings.of(results), whole_files=leg.share[0].count == 1 and not narrowed)
     serial = len(first.shards) == 1 and not project.runner.shards_itself(project.leg(leg.name))
     unasked = project.settings.shards == 1 and not (context.options.shards or project.leg(leg.name).shards)
     if serial and unasked and seconds > SLOW_SERIAL and machine.cores() > 1:
