@@ -77,6 +77,9 @@ class Runner:
 
         return checks.for_module(self._module.go(Leg()))
 
+    def package(self, context: object) -> str:
+        raise GateError("full.package checks Python packages. Remove it; a step with a matrix cross-builds Go.")
+
     def is_installed(self, environment: Environment, tools: Collection[str] = ()) -> bool:
         return True
 
