@@ -8,6 +8,8 @@ from pathlib import Path
 
 import nox
 
+from ci_tasks import runners
+
 SESSIONS = {
     "light": "Run the quick checks that give the same answer on every machine: build, lint, types, laws, manual.",
     "touched": "Run the tests that this change can reach, and tell whose each failure is.",
@@ -26,10 +28,11 @@ def register(only: Iterable[str] | None, prefix: str) -> None:
         raise SystemExit(f"ci_tasks.register() has no session {min(unknown)}. Choose from: {', '.join(SESSIONS)}.")
     nox.options.error_on_missing_interpreters = True  # or nox would skip the session, and exit with 0
     args = sys.argv[sys.argv.index("--") :] if "--" in sys.argv else []
+    needs_venv = runners.needs_venv(Path.cwd())  # nox has moved to the noxfile's folder
     for name in filter(wanted.__contains__, SESSIONS):
         # nox makes the environment before the session can look at its arguments.
         needs_none = ("--plan" in args and name in PLANNERS) or ("--checked" in args and name == "promote")
-        backend = "none" if needs_none else "uv|virtualenv"
+        backend = "none" if needs_none or not needs_venv else "uv|virtualenv"
         nox.session(name=prefix + name, default=name in BY_DEFAULT, venv_backend=backend, reuse_venv=True)(
             _session(name)
         )

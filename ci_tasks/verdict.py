@@ -53,6 +53,7 @@ class Fault:
     missing: bool = False  # a module or file was not there
     unreachable: bool = False  # a server refused the connection
     subtests: frozenset[str] = frozenset()
+    parent_messages: int = 0  # places at which a subtest's parents logged: any may be a failure of their own
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,8 @@ def _against_base(head: Attempt, base: Attempt, strict: bool) -> Judgement:
         return Judgement(Verdict.INCONCLUSIVE, f"the base lacks a module or file ({there.message})")
     if there.subtests and (new := here.subtests - there.subtests):
         return Judgement(Verdict.INTRODUCED, f"the subtest {min(new)} does not fail at the base")
+    if here.parent_messages > there.parent_messages:
+        return Judgement(Verdict.INCONCLUSIVE, "its parent test says more than at the base, and may fail by itself")
     if strict and there.kind != here.kind:
         return Judgement(Verdict.INTRODUCED, f"fails with {here.kind}, but with {there.kind} at the base")
     return Judgement(Verdict.ALREADY_FAILING, "fails at the base too")

@@ -47,7 +47,9 @@ def _explain_test(test: str, project: Project, change: changes.Change, terminal:
 def _explain_source(path: str, project: Project, terminal: Terminal) -> None:
     selection = select([path], project.runner.graph([path], project.rules), project.rules)
     what = (
-        f"everything: {selection.widened[path]}" if selection.everything else plural(len(selection.tests), "test file")
+        f"everything: {selection.widened[path]}"
+        if selection.everything
+        else plural(len(selection.tests), project.runner.noun)
     )
     terminal.say("A change to ", (one_line(path), "bold"), f" selects {what}.")
     for test in sorted(selection.tests.intersection(selection.via)):

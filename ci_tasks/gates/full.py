@@ -15,7 +15,7 @@ def run(context: Context) -> None:
         _install(context)
         return
     plan = legs.take(context) if options.from_plan else _plan(context)
-    opening.show_plan(context.terminal, plan, in_full=options.plan)
+    opening.show_plan(context.terminal, plan, in_full=options.plan, noun=context.project.runner.noun)
     if options.plan:
         legs.publish(context, plan, steps=bool(Schedule(steps(context.project)).tasks))
         return

@@ -12,7 +12,7 @@ def run(context: Context) -> None:
         context.install()
         return
     plan = legs.take(context) if context.options.from_plan else _plan(context)
-    opening.show_plan(context.terminal, plan, in_full=context.options.plan)
+    opening.show_plan(context.terminal, plan, in_full=context.options.plan, noun=context.project.runner.noun)
     if context.options.plan:
         legs.publish(context, plan)
     elif plan.legs:

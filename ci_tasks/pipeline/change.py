@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ci_tasks.errors import GateError, some
 from ci_tasks.project import Project
+from ci_tasks.selector import walk
 from ci_tasks.system import event as events
 from ci_tasks.system.event import Event
 from ci_tasks.system.git import Repo
@@ -36,12 +37,15 @@ def find(project: Project, ref: str | None, *, dirty: bool = False) -> Change:
 def uncommitted(project: Project) -> list[str]:
     """The paths whose uncommitted state could change a result."""
     rules = project.rules
-    return [
+    found = [
         path
         for path, letters in project.repo.uncommitted.items()
-        if not rules.ignores(path)
-        and (letters != "??" or (not path.startswith("../") and project.runner.is_code(path)))
+        if letters != "??" or (not path.startswith("../") and project.runner.is_code(path))
     ]
+    if ignored := set(filter(rules.ignores, found)):  # unless the code imports or embeds them
+        graph = project.runner.graph(ignored, rules)
+        ignored -= walk(graph.tests, graph.uses).keys()
+    return [path for path in found if path not in ignored]
 
 
 def refuse_uncommitted(project: Project) -> None:

@@ -21,15 +21,13 @@ def show_change(terminal: Terminal, change: Change) -> None:
         )
 
 
-def show_plan(terminal: Terminal, plan: Plan, *, in_full: bool) -> None:
+def show_plan(terminal: Terminal, plan: Plan, *, in_full: bool, noun: str = "test file") -> None:
     files = {file for leg in plan.legs for file in leg.files}
     if plan.everything:
-        terminal.field(
-            "selected", f"everything ({plural(len(files), 'test file')}){', because' if plan.reasons else ''}"
-        )
+        terminal.field("selected", f"everything ({plural(len(files), noun)}){', because' if plan.reasons else ''}")
     elif files:
         known = len(files | {unit for unit in plan.leave_out if "::" not in unit})
-        terminal.field("selected", f"{len(files)} of {plural(known, 'test file')}, which can reach the change")
+        terminal.field("selected", f"{len(files)} of {plural(known, noun)}, which can reach the change")
     else:
         terminal.field("selected", "nothing: no test can reach the change")
     details = list(plan.reasons) if plan.everything else sorted(files)

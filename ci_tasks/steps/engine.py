@@ -55,14 +55,14 @@ def programs(steps: Steps) -> set[str]:
     return {run[2] if run[1:2] == ("-m",) and len(run) > 2 else run[0] for run in commands if run}
 
 
-def command(context: Context, name: str, step: Step, folder: Path | None = None) -> str:
-    """Run a step's command, by default in the project's folder, and return its output."""
+def command(context: Context, name: str, step: Step, folder: Path | None = None, answer: Path | None = None) -> str:
+    """Run a step's command, by default in the project's folder, and return its output. `answer` takes its stdout."""
     if operators := SHELL_OPERATORS.intersection(step.run):
         advice = "Split it into steps, or run it with sh -c."
         context.report.warnings.append(f"The step {name} has no shell, so {min(operators)} is an argument. {advice}")
     variables, log = context.environment.updated(step.env).variables, _file(context, name, "log")
     timeout = step.timeout or context.project.settings.timeout
-    done = process.run(step.run, folder or context.project.root, variables, log, timeout)
+    done = process.run(step.run, folder or context.project.root, variables, log, timeout, answer)
     if not process.succeeded(done):
         raise GateError(f"{shlex.join(step.run)} {done.ending()}", done.output())
     return done.output()

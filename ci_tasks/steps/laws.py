@@ -24,10 +24,10 @@ def enforce(scope: Scope, context: Context) -> str:
     report.failures += [suite.failure(context, case, "a law is never retried") for case in cases]
     for file, tests in timings.of(runs.results).items():
         if (seconds := sum(tests.values())) > SLOW:
-            advice = "Every test in it runs before each push: move its laws out, into a file of their own."
-            report.warnings.append(f"The law file {file} took {seconds:.0f} s. {advice}")
+            advice = "Every test in a law's file runs before each push: give the laws a file of their own."
+            report.warnings.append(f"The laws in {file} took {seconds:.0f} s. {advice}")
     if cases or problems:
         broken = [f"Broken: {some(case.result.test for case in cases)}."] if cases else []
         output = [*(case.result.text for case in cases), *(problem.output for problem in problems)]
         raise GateError(" ".join([*broken, *(problem.message for problem in problems)]), "\n\n".join(output))
-    return f"{plural(len(runs.results), 'test')} in {plural(len(scope.files or ()), 'file')}"
+    return f"{plural(len(runs.results), 'test')} in {plural(len(scope.files or ()), project.runner.noun)}"

@@ -27,7 +27,9 @@ def enforce(context: Context) -> str:
     answers = _ask_the_project(context, manual)
     names: dict[str, list[str]] = answers["names"]
     for number, command in enumerate(manual.names_from, 1):
-        printed = engine.command(context, f"names-{number}", Step(command))
+        answer = context.folders.temporary("names") / "names.txt"  # progress and warnings on stderr are no names
+        engine.command(context, f"names-{number}", Step(command), answer=answer)
+        printed = answer.read_text(encoding="utf-8-sig", errors="replace")
         names[" ".join(command)] = [line.strip() for line in printed.splitlines() if line.strip()]
     winners = answers["winners"] if manual.search else _first_hits(pages, manual.probes)
     gaps = [*answers["errors"], *_unknown_names(names, "\n".join(pages.values()))]

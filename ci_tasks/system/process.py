@@ -87,6 +87,7 @@ class Process:
         timeout: float | None = None,
         stop_with: signal.Signals = signal.SIGTERM,
         grace: float = 2.0,
+        answer: Path | None = None,  # takes the standard output, which then stays out of the log
     ) -> None:
         if _stopping.is_set():
             raise GateError("The gate is stopping.")
@@ -98,15 +99,15 @@ class Process:
         located = _located(command, cwd, env)
         log.parent.mkdir(parents=True, exist_ok=True)
         _tell_reaper(f"+ {self._mark} 0")  # first, so that no moment is uncovered
-        with log.open("wb") as output:
+        with log.open("wb") as output, answer.open("wb") if answer else contextlib.nullcontext(output) as stdout:
             try:
                 self._child = subprocess.Popen(
                     located,
                     cwd=cwd,
                     env={**env, self._mark: "1"},
                     stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=subprocess.STDOUT,
+                    stdout=stdout,
+                    stderr=output,
                     start_new_session=True,
                 )
             except OSError as error:
@@ -170,9 +171,11 @@ def wait(processes: Sequence[Process], tick: Callable[[], None] = lambda: None) 
             tick()
 
 
-def run(command: Command, cwd: Path, env: Mapping[str, str], log: Path, timeout: float | None) -> Process:
+def run(
+    command: Command, cwd: Path, env: Mapping[str, str], log: Path, timeout: float | None, answer: Path | None = None
+) -> Process:
     """Run one command to its end."""
-    with Process(command, cwd, env, log, timeout=timeout) as process:
+    with Process(command, cwd, env, log, timeout=timeout, answer=answer) as process:
         wait([process])
     return process
 

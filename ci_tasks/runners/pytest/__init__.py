@@ -27,6 +27,8 @@ PARSERS = ("ast", "tokenize", "libcst", "astroid")
 class Runner:
     """What only a run needs is imported late, so that a plan starts quickly."""
 
+    noun = "test file"
+
     def __init__(self, repo: Repo, settings: Settings) -> None:
         self.repo, self.settings = repo, settings
         self._own_environment: Environment | None = None
