@@ -90,11 +90,11 @@ def _registered(nodes: list[ast.AST]) -> Iterator[tuple[str, str]]:
     for call in (node for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func) in spellings):
         try:
             arguments = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
-        except ValueError:
+            only = arguments.get("only") or EVERY
+            names = [only] if isinstance(only, str) else list(only)
+        except (TypeError, ValueError):
             raise GateError(
                 f"The workflows need the sessions' names. On line {call.lineno} of noxfile.py, "
                 "write the arguments of register() out as plain text and lists."
             ) from None
-        only = arguments.get("only") or EVERY
-        for name in [only] if isinstance(only, str) else only:
-            yield name, f"{arguments.get('prefix', '')}{name}"
+        yield from ((name, f"{arguments.get('prefix', '')}{name}") for name in names)

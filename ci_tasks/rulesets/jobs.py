@@ -16,26 +16,29 @@ DEEPEST_CALL = 10  # GitHub's limit
 ANY = ".+"
 
 Document = Mapping[str, Any]
+Filters = Mapping[str, Sequence[str]]  # such as branches and paths → their patterns
 
 
 @dataclass(frozen=True)
 class Workflow:
     file: str
-    events: Mapping[str, Document]  # → its filters
+    events: Mapping[str, Filters]
     names: Sequence[str]  # regular expressions: a part of a name may be known only at run time
 
     def has(self, name: str) -> bool:
         return any(re.fullmatch(pattern, name) for pattern in self.names)
 
-    def triggers(self, branch: str) -> list[Document]:
+    def triggers(self, branch: str) -> list[Filters]:
         """The filters of each event that could run it for a pull request into the branch."""
         found = []
         for event, filters in self.events.items():
-            wanted, ignored = _listed(filters.get("branches", "**")), _listed(filters.get("branches-ignore", []))
+            wanted, ignored = filters.get("branches", ["**"]), filters.get("branches-ignore", [])
+            if filters.keys() & {"tags", "tags-ignore"} and not filters.keys() & {"branches", "branches-ignore"}:
+                continue
             # A pull request's own branch is pushed to under any name, but never under its target's.
             pushed = (f"not-{branch}", *(pattern for pattern in wanted if "*" in pattern))
             names = pushed if event == "push" else (branch,)
-            if event in COUNTED and any(matches(wanted, name) and not matches(ignored, name) for name in names):
+            if any(matches(wanted, name) and not matches(ignored, name) for name in names):
                 found.append(filters)
         return found
 
@@ -58,7 +61,7 @@ def read(folder: Path) -> list[Workflow]:
     found = []
     for file, document in documents.items():
         try:
-            found.append(Workflow(file, _events(document["on"]), list(_names(document, documents))))
+            found.append(Workflow(file, _counted_events(document["on"]), list(_names(document, documents))))
         except (AttributeError, KeyError, TypeError):
             raise GateError(f"{file} is not a workflow: its on or jobs is missing or misshapen. Mend it.") from None
     return found
@@ -76,9 +79,14 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _events(on: Any) -> dict[str, Document]:
+def _counted_events(on: Any) -> dict[str, Filters]:
     named = on if isinstance(on, dict) else dict.fromkeys(_listed(on))
-    return {event: filters if isinstance(filters, dict) else {} for event, filters in named.items()}
+    return {event: _filters(named[event]) for event in COUNTED if event in named}
+
+
+def _filters(table: Any) -> Filters:
+    items = table.items() if isinstance(table, dict) else ()
+    return {key: [pattern.strip() for pattern in _listed(patterns)] for key, patterns in items}
 
 
 def _names(document: Document, documents: Mapping[str, Document], depth: int = 0) -> Iterator[str]:
