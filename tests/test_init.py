@@ -104,7 +104,7 @@ def test_every_commented_setting_can_be_uncommented(library, init, files):
     library.commit(files)
     init()
     name = "ci-tasks.toml" if files else "pyproject.toml"
-    library.write({name: re.sub(r"^# ([\w.]+ = )", r"\1", text(library, name), flags=re.MULTILINE)})
+    library.write({name: re.sub(r"^# ([\w.-]+ = )", r"\1", text(library, name), flags=re.MULTILINE)})
     settings = config.load(library.root)
     assert "secrets" in settings.light.steps and {"vulnerabilities", "licences"} <= settings.full.steps.keys()
 

@@ -1,0 +1,172 @@
+# The whole suite. The job named full tests answers for all the others.
+name: full
+
+on:
+  schedule:
+    - cron: "0 9 * * *"
+  workflow_dispatch:
+  workflow_call:
+    inputs:
+      commit:
+        description: The full id of the commit to test.
+        type: string
+        required: true
+
+concurrency:
+  group: full-${{ github.event_name }}-${{ github.event.pull_request.number || github.run_id }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+permissions: {}
+
+env:
+  NOX_SCRIPT_MODE: none # the ci-tasks action has installed what the noxfile needs
+
+defaults:
+  run:
+    shell: bash
+    working-directory: "."
+
+jobs:
+  plan:
+    name: full plan
+    runs-on: "ubuntu-latest"
+    permissions:
+      contents: read
+    timeout-minutes: 15
+    outputs:
+      matrix: ${{ steps.plan.outputs.matrix }}
+      any: ${{ steps.plan.outputs.any }}
+      attempt: ${{ steps.plan.outputs.attempt }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: ${{ inputs.commit }}
+          fetch-depth: 0
+          persist-credentials: false
+      - id: tools
+        uses: ./.github/actions/ci-tasks
+      - name: Restore the timings
+        id: timings
+        uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ".nox/ci-tasks/timings"
+          key: timings-${{ steps.tools.outputs.machine }}-${{ steps.tools.outputs.day }}
+          restore-keys: timings-${{ steps.tools.outputs.machine }}-
+      - id: plan
+        run: nox -s "full" -- --plan --json "$RUNNER_TEMP/plan/plan.json"
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: plan-${{ steps.plan.outputs.attempt }}
+          path: ${{ runner.temp }}/plan
+          if-no-files-found: error
+
+  legs:
+    name: full (${{ matrix.name }})
+    needs: plan
+    if: needs.plan.outputs.any == 'true'
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+    runs-on: ${{ matrix.os }}
+    permissions:
+      contents: read
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: ${{ inputs.commit }}
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: ./.github/actions/project-setup
+      - id: tools
+        uses: ./.github/actions/ci-tasks
+        with:
+          cache: leg-${{ matrix.name }}
+          python: ${{ matrix.python }}
+      - name: Restore the timings
+        id: timings
+        uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ".nox/ci-tasks/timings"
+          key: timings-${{ steps.tools.outputs.machine }}-${{ steps.tools.outputs.day }}
+          restore-keys: timings-${{ steps.tools.outputs.machine }}-
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: plan-${{ needs.plan.outputs.attempt }}
+          path: ${{ runner.temp }}/plan
+      - name: Run the leg
+        run: >-
+          nox -s "full" --
+          --from-plan "$RUNNER_TEMP/plan/plan.json" --leg "$LEG"
+          --json "$RUNNER_TEMP/report/$LEG-$GITHUB_RUN_ATTEMPT.json"
+        env:
+          LEG: ${{ matrix.name }}
+          NOXFORCEPYTHON: ${{ steps.tools.outputs.python }}
+      - name: Upload the report
+        if: always()
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: report-${{ matrix.name }}-${{ github.run_attempt }}
+          path: ${{ runner.temp }}/report
+      - name: Upload the JUnit file, the logs and the declared artifacts
+        if: always()
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: logs-${{ matrix.name }}-${{ github.run_attempt }}
+          path: ".nox/ci-tasks/logs"
+          include-hidden-files: true
+
+  full-tests:
+    name: full tests
+    needs: [plan, legs]
+    if: always() # GitHub counts a skipped job as a pass
+    runs-on: "ubuntu-latest"
+    permissions:
+      contents: read
+      issues: write # for warnings, and for a red nightly run
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: ${{ inputs.commit }}
+          fetch-depth: 0
+          persist-credentials: false
+      - id: tools
+        uses: ./.github/actions/ci-tasks
+      - name: Restore what the nightly run recorded for narrow
+        uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ".nox/ci-tasks/recording"
+          key: recording-${{ steps.tools.outputs.machine }}-${{ steps.tools.outputs.day }}
+          restore-keys: recording-${{ steps.tools.outputs.machine }}-
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: plan-${{ needs.plan.outputs.attempt }}
+          path: ${{ runner.temp }}/plan
+        continue-on-error: true # the check names what is missing
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: report-*
+          path: ${{ runner.temp }}/reports
+        continue-on-error: true
+      - name: Check the reports against the plan
+        run: ci-tasks check "$RUNNER_TEMP/plan/plan.json" "$RUNNER_TEMP/reports"
+        env:
+          CI_TASKS_NEEDS: ${{ toJSON(needs) }}
+          GITHUB_TOKEN: ${{ github.token }}
+      - name: Upload the coverage report
+        if: always()
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: coverage-${{ github.run_attempt }}
+          path: ".nox/ci-tasks/logs"
+          include-hidden-files: true
+          if-no-files-found: ignore
+      - name: Save the nightly recording, for pull requests
+        if: >-
+          always() && github.event_name == 'schedule' && !inputs.commit
+          && hashFiles('.nox/ci-tasks/recording') != ''
+        uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ".nox/ci-tasks/recording"
+          key: recording-${{ steps.tools.outputs.machine }}-${{ steps.tools.outputs.day }}

@@ -1,0 +1,167 @@
+"""Runs workflows under act, on this machine, in a network namespace that reaches nothing."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+
+import ci_tasks
+from support import needs
+
+FLAGS = [
+    *("-P", "ubuntu-latest=-self-hosted", "--no-cache-server"),
+    *("--artifact-server-addr", "127.0.0.1", "--cache-server-addr", "127.0.0.1"),
+    *("--action-offline-mode", "--container-daemon-socket", "-"),
+]
+# The actions that stand_in.py plays, and their inputs. Those that install a program do nothing: it is on PATH.
+PLAYED = {
+    "checkout": ["ref"],
+    "upload-artifact": ["name", "path", "include-hidden-files", "if-no-files-found"],
+    "download-artifact": ["name", "pattern", "path"],
+    "restore": ["path", "key", "restore-keys"],
+    "save": ["path", "key"],
+}
+
+
+@dataclass
+class Run:
+    output: str
+
+    @property
+    def jobs(self):
+        """The name of each job that ran → whether it succeeded."""
+        ended = re.findall(r"^\[(?:.*/)?(.*?)(?:-\d+)? *\] \S+ +Job (succeeded|failed)", self.output, re.MULTILINE)
+        return {name: result == "succeeded" for name, result in ended}
+
+    def log(self, job):
+        return "\n".join(re.findall(rf"^\[.*/{re.escape(job)}(?:-\d+)? *\] (.*)", self.output, re.MULTILINE))
+
+
+class Machine:
+    """What all runs share: wheels in place of an index, and the folders that uv installs them into."""
+
+    def __init__(self, folder):
+        self.act, self.unshare, self.folder = needs.program("act"), needs.program("unshare"), folder
+        if subprocess.run([self.unshare, "-n", "true"], check=False).returncode:
+            (pytest.fail if os.environ.get("CI_TASKS_TEST_ALL") else pytest.skip)("needs the right to run unshare -n")
+        (folder / "wheels").mkdir()
+        wanted = sorted({*_with_dependencies("ci-tasks", {"mutation"}), *_with_dependencies("pytest")})
+        self.source = {name: _wheel(name, folder / "wheels") for name in wanted}["ci-tasks"].as_uri()
+        (folder / "bin").mkdir()
+        (folder / "bin/uv").symlink_to(Path(sys.executable).with_name("uv"))
+        (folder / "bin/gh").write_text('#!/bin/sh\n[ "$1" = release ] && printf "%s\\n" "$@" >"$STAND_IN_STORE/gh"\n')
+        (folder / "bin/gh").chmod(0o755)
+
+
+class Actions:
+    """A repository on a GitHub of sorts: a bare remote, artifacts and caches, all in one folder."""
+
+    def __init__(self, machine, checkout):
+        self.machine, self.checkout, self.store = machine, checkout, checkout.outside
+        self.origin = self.store / "origin.git"
+        (self.store / "caches").mkdir()
+        checkout.git("init", "--quiet", "--bare", "--initial-branch=dev", self.origin)
+        checkout.git("remote", "add", "origin", self.origin)
+
+    def names(self, kind):
+        return sorted(path.name for path in (self.store / kind).glob("*"))
+
+    def run(self, workflow, event, payload):
+        shutil.rmtree(self.store / "artifacts", ignore_errors=True)
+        self.checkout.git("push", "--quiet", "--all", "origin")
+        (self.store / "event.json").write_text(json.dumps(payload))
+        command = [self.machine.unshare, "-n", self.machine.act, event, *FLAGS, *self._stand_ins()]
+        command += ["-W", f".github/workflows/{workflow}", "-e", self.store / "event.json"]
+        command += ["--env", "GITHUB_API_URL=http://127.0.0.1:9"]
+        done = subprocess.run(
+            command,
+            cwd=self.checkout.root,
+            env=self._variables(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            timeout=600,
+            check=False,
+        )
+        print(done.stdout)
+        run = Run(re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", done.stdout))
+        assert run.jobs and all(run.jobs.values()) == (done.returncode == 0)
+        return run
+
+    def _variables(self):
+        shared = self.machine.folder
+        # Not the tests' own environment: the workflow has to install nox and ci-tasks for itself.
+        rest = [folder for folder in os.get_exec_path() if not Path(folder, "ci-tasks").exists()]
+        return {name: self.checkout.env[name] for name in ("CI_TASKS_LOCK", "GIT_CONFIG_GLOBAL")} | {
+            "ACT_DISABLE_VERSION_CHECK": "1",
+            "GIT_PAGER": "cat",
+            "GOCACHE": os.environ.get("GOCACHE") or str(Path.home() / ".cache/go-build"),  # a cold one takes a minute
+            "GOPROXY": "off",
+            "HOME": str(shared / "home"),
+            "PATH": os.pathsep.join([str(shared / "bin"), str(Path(sys._base_executable).parent), *rest]),
+            "STAND_IN_STORE": str(self.store),
+            "UV_FIND_LINKS": str(shared / "wheels"),
+            "UV_NO_INDEX": "1",
+            "UV_OFFLINE": "1",
+            "UV_TOOL_BIN_DIR": str(shared / "bin"),
+        }
+
+    def _stand_ins(self):
+        text = "".join(path.read_text() for path in (self.checkout.root / ".github").rglob("*.yml"))
+        for repository, inner, commit in set(re.findall(r"uses: ([\w-]+/[\w-]+)/?(\w*)@(\w+)", text)):
+            folder = self.store / "actions" / repository
+            (folder / inner).mkdir(parents=True, exist_ok=True)
+            (folder / inner / "action.yml").write_text(json.dumps(_action(inner or folder.name)))
+            yield from ("--local-repository", f"{repository}@{commit}={folder}")
+
+
+def _action(name):
+    script = Path(__file__).with_name("stand_in.py")
+    step = {"id": "it", "shell": "bash", "env": {"INPUTS": "${{ toJSON(inputs) }}"}}
+    return {
+        "name": name,
+        "inputs": {key: {"default": ""} for key in PLAYED.get(name, ())},
+        "outputs": {
+            "cache-hit": {"value": "${{ steps.it.outputs.hit }}"},
+            "cache-primary-key": {"value": "${{ steps.it.outputs.key }}"},
+        },
+        "runs": {
+            "using": "composite",
+            "steps": [step | {"run": f"'{sys.executable}' -I -S '{script}' {name}" if name in PLAYED else "true"}],
+        },
+    }
+
+
+def _with_dependencies(name, extras=()):
+    yield metadata.distribution(name).name
+    for requirement in map(Requirement, metadata.requires(name) or ()):
+        if not requirement.marker or any(requirement.marker.evaluate({"extra": extra}) for extra in ("", *extras)):
+            yield from _with_dependencies(requirement.name, requirement.extras)
+
+
+def _wheel(name, folder):
+    """An installed package, packed up again. Ours is taken from the sources under test."""
+    package = metadata.distribution(name)
+    files = {str(file): file.locate() for file in package.files if file.parts[0] != ".."}
+    if name == "ci-tasks":
+        sources = Path(ci_tasks.__file__).parent
+        files = {inner: path for inner, path in files.items() if ".dist-info/" in inner}
+        files |= {str(path.relative_to(sources.parent)): path for path in sources.rglob("*") if path.is_file()}
+    wheel = folder / f"{re.sub('[-.]', '_', name)}-{package.version}-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w", strict_timestamps=False) as archive:
+        packed = [inner for inner in files if not inner.endswith((".pyc", "/RECORD", "/INSTALLER", "/direct_url.json"))]
+        for inner in packed:
+            archive.write(files[inner], inner)
+        record = next(inner for inner in files if inner.endswith(".dist-info/RECORD"))
+        archive.writestr(record, "".join(f"{inner},,\n" for inner in [*packed, record]))
+    return wheel
