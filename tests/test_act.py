@@ -6,7 +6,6 @@ import re
 import sys
 
 import pytest
-
 from support import needs
 from support.act import Actions, Machine
 from support.adopting import command

@@ -2,16 +2,17 @@
 
 import json
 import re
+import subprocess
 from importlib import metadata
 
 import nox.project
 import pytest
+from support.adopting import SOURCE, command, workflow
+from support.samples import MANIFEST
 
 from ci_tasks import config
 from ci_tasks.adoption import source as sources
 from ci_tasks.errors import GateError
-from support.adopting import SOURCE, command, workflow
-from support.samples import MANIFEST
 
 OWN_SESSIONS = """\
 import nox
@@ -115,6 +116,16 @@ def test_an_existing_noxfile_keeps_its_sessions(library, init):
     assert f"ci-tasks @ {SOURCE}" in nox.project.load_toml(library.root / "noxfile.py")["dependencies"]
     listed = library.nox(None, nox_args=["--list"], env=NO_SCRIPT_MODE).output
     assert {"docs", "lint", "light", "touched"} <= set(re.findall(r"^[*-] (\S+)", listed, re.MULTILINE))
+
+
+@pytest.mark.parametrize("before", [None, OWN_SESSIONS.format(name="light")], ids=["new", "existing"])
+@pytest.mark.parametrize("rules", ["E,F,I,W", "RUF"])
+def test_the_noxfile_does_not_turn_the_light_gate_red(library, init, before, rules):
+    ruff = pytest.importorskip("ruff").find_ruff_bin()
+    library.commit({"noxfile.py": before})
+    init("--source", f"git+https://git.invalid/a-long-name-for-an-owner/ci-tasks@{'a' * 40}")
+    subprocess.run([ruff, "check", "--select", rules, "noxfile.py"], cwd=library.root, check=True)
+    subprocess.run([ruff, "format", "--check", "noxfile.py"], cwd=library.root, check=True)
 
 
 def test_a_clash_is_settled_with_a_prefix_that_the_workflows_use(library, init):

@@ -4,12 +4,12 @@ import json
 import os
 
 import pytest
+from support.adopting import SOURCE, command
+from support.hub import REPOSITORY, TOKEN, Hub
 
 from ci_tasks.errors import GateError
 from ci_tasks.rulesets import live
 from ci_tasks.system.git import Repo
-from support.adopting import SOURCE, command
-from support.hub import REPOSITORY, TOKEN, Hub
 
 TRUNK = ".github/rulesets/trunk.json"
 PROTECTION = [{"type": "deletion"}, {"type": "non_fast_forward"}]

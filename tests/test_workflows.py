@@ -5,7 +5,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from support import needs
 from support.adopting import SOURCE, command, workflow
 from support.checkout import TOOLS

@@ -50,7 +50,7 @@ def adopted(noxfile: Noxfile, header: str, source: str) -> Noxfile:
         return read(f"{header}\nimport ci_tasks\n\nci_tasks.register()\n".encode())
     prefix = next((text for text in PREFIXES if noxfile.own.isdisjoint(text + name for name in EVERY)), PREFIXES[-1])
     arguments = f'prefix="{prefix}"' if prefix else ""
-    addition = f"import ci_tasks  # noqa: E402\n\nci_tasks.register({arguments})\n"
+    addition = f"import ci_tasks  # noqa: E402, RUF100\n\nci_tasks.register({arguments})\n"
     content = noxfile.content
     if not noxfile.header:
         addition = f"{header}\n{addition}"  # a header may stand anywhere in its file

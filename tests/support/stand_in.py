@@ -1,4 +1,4 @@
-"""Does on one machine what GitHub's own actions do with its servers. Run as: stand_in.py ACTION, with $INPUTS as JSON."""
+"""Does in a folder what GitHub's own actions do with its servers. Takes the action's name, and $INPUTS as JSON."""
 
 import json
 import os
