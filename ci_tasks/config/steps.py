@@ -72,6 +72,8 @@ def checked(found: Step, key: str) -> Step:
         raise GateError(f'{key} limits a rise or a fall, but from nothing. Add baseline = "a/committed/file.json".')
     if (found.baseline or found.sizes) and not found.limits:
         raise GateError(f"{key} has a baseline or sizes, but no figure is judged. Add limits.")
+    if unjudged := found.sizes.keys() - found.limits.keys():
+        raise GateError(f"{key}.sizes.{min(unjudged)} has no limit. Add one of that name to limits.")
     if twice := found.matrix.keys() & found.env.keys():
         raise GateError(f"{key} sets {min(twice)} in both env and matrix. Keep one.")
     return found

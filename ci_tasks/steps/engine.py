@@ -110,8 +110,8 @@ def _measure(context: Context, name: str, task: Task) -> str:
     figures = _file(context, name, "json")
     figures.unlink(missing_ok=True)  # only what this run writes counts
     step = filled(task.step, {"figures": str(figures)})
-    _act(context, name, Task(task.act, replace(step, env={**step.env, "CI_TASKS_FIGURES": str(figures)})))
-    return limits.enforce(step, figures, context.project.repo)
+    note = _act(context, name, Task(task.act, replace(step, env={**step.env, "CI_TASKS_FIGURES": str(figures)})))
+    return ", ".join(filter(None, [note, limits.enforce(step, figures, context.project.repo)]))
 
 
 def _file(context: Context, name: str, suffix: str) -> Path:
