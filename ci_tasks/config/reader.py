@@ -118,7 +118,7 @@ def duration(value: Any, key: str) -> float:
 
 def words(value: Any, key: str) -> tuple[str, ...]:
     """A command line: a list of arguments, or one text that is split as a shell would."""
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+    if isinstance(value, list) and all(isinstance(item, str) and "\0" not in item for item in value):
         return tuple(value)
     try:
         return tuple(shlex.split(text(value, key)))
@@ -142,11 +142,18 @@ def folder(value: Any, key: str) -> str:
 
 
 def variable(value: Any, key: str) -> str:
-    if not isinstance(value, str | int | float):
+    if not isinstance(value, str | int | float) or "\0" in str(value):
         raise wrong(key, value, "text or a number")
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def variables(value: Any, key: str) -> Mapping[str, str]:
+    found = named(variable)(value, key)
+    for name in found:
+        if not re.fullmatch(r"[^=\0]+", name):
+            raise GateError(f'{key} has {name!r}, which cannot name an environment variable. Write NAME = "value".')
+    return found
+
+
 texts = several(text)
 patterns = several(pattern)
-variables = named(variable)
