@@ -47,7 +47,7 @@ def _try_all(context: Context, request: Request, mutants: Mapping[str, Sequence[
         return
     with copy.of(context.project, context.folders.temporary("copy")) as clone:
         for module in dict.fromkeys(mutant.path for _, mutant in numbered):
-            context.terminal.field("testing", f"{module}, as it is")
+            context.terminal.say((f"{'testing':<12} ", "bold"), one_line(module), ", as it is")
             trials = Trials(context, request.lane, clone, module)
             for number, mutant in numbered:
                 if mutant.path == module:
@@ -59,7 +59,7 @@ def _try_all(context: Context, request: Request, mutants: Mapping[str, Sequence[
 
 def _announce(context: Context, finding: Finding, progress: str) -> None:
     colour = "green" if finding.fate is Fate.KILLED else "bold red"
-    context.terminal.say((f"{finding.fate:<9} ", colour), (f"{progress} ", "dim"), one_line(finding.mutant.place))
+    context.terminal.say((f"{finding.fate:<12} ", colour), (f"{progress} ", "dim"), one_line(finding.mutant.place))
 
 
 def _show(context: Context, findings: Sequence[Finding]) -> None:
