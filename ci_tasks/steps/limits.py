@@ -24,8 +24,9 @@ def enforce(step: Step, written: Path, repo: Repo) -> str:
             raise GateError("it wrote no figures. Have it write JSON to {figures}, which is also in $CI_TASKS_FIGURES")
         figures = parse(written.read_bytes(), written.name)
     figures |= {name: _size(repo.root, pattern) for name, pattern in step.sizes.items()}
-    if found := breaches(step.limits, figures, _baseline(step.baseline, repo) if step.baseline else {}):
-        advice = f"Mend it, or change the limit{f' or {step.baseline}' if step.baseline else ''}"
+    compared = any(limit.needs_baseline for limit in step.limits.values())
+    if found := breaches(step.limits, figures, _baseline(step.baseline, repo) if compared else {}):
+        advice = f"Mend it, or change the limit{f' or {step.baseline}' if compared else ''}"
         raise GateError(f"{'; '.join(found)}. {advice}", json.dumps(figures, indent=1))
     return ", ".join(f"{name} {_shown(figures[name])}" for name in step.limits)
 

@@ -24,8 +24,7 @@ SAME_EVERY_TIME = "Keep times, paths and random values out of the build."
 def check(context: Context) -> str:
     settings = context.project.settings.full.package or Package()
     bench = Workbench(context, settings)
-    tree = bench.clean_tree()
-    wheel, sdist = bench.build("first", tree, "wheel", "sdist")
+    wheel, sdist = bench.build("first", bench.clean_tree(), "wheel", "sdist")
     next_second = int(time.time()) + 1
     (rebuilt,) = bench.build("from-sdist", bench.unpacked(sdist), "wheel")
     time.sleep(max(0, next_second - time.time()))  # a build that writes down the time has to show it
@@ -36,9 +35,9 @@ def check(context: Context) -> str:
     advice = "Put all that the build needs into the sdist."
     _same("The tree and the sdist gave wheels", archives.wheel(wheel), archives.wheel(rebuilt), advice)
     _has_resources(context, settings, rebuilt)
-    bench.try_out("plain", rebuilt, (), tree)
+    bench.try_out("plain", rebuilt, ())
     if extras := _extras(settings, rebuilt):
-        bench.try_out("extras", rebuilt, extras, tree)
+        bench.try_out("extras", rebuilt, extras)
     uncommitted = ", as committed" if context.project.repo.uncommitted else ""
     return f"{wheel.name} and {sdist.name}{uncommitted}"
 
@@ -73,7 +72,7 @@ class Workbench:
             raise GateError(f"The {name} build did not give one {' and one '.join(kinds)}. Mend the build's settings.")
         return [files[0] for files in built]
 
-    def try_out(self, name: str, wheel: Path, extras: Sequence[str], tree: Path) -> None:
+    def try_out(self, name: str, wheel: Path, extras: Sequence[str]) -> None:
         venv, which = self._venv(name), f"the wheel with the extras {', '.join(extras)}" if extras else "the wheel"
         requirement = f"{wheel}[{','.join(extras)}]" if extras else str(wheel)
         self._run(f"{name}-install", f"Installing {which} failed", venv.pip("install", requirement), venv)
@@ -83,8 +82,12 @@ class Workbench:
             if not process.which(command[0], venv.bin, {"PATH": str(venv.bin)}):
                 advice = "Start a smoke command with python, or with one of the package's scripts."
                 raise GateError(f"Installing {which} gave no program {command[0]}. {advice}")
-            run = filled(Step(command), {"tree": str(tree)}).run
+            run = filled(Step(command), {"tree": str(self._tree_for_smoke)}).run
             self._run(f"{name}-smoke-{number}", f"A smoke command failed with {which}", run, venv)
+
+    @functools.cached_property
+    def _tree_for_smoke(self) -> Path:
+        return self.clean_tree()
 
     @functools.cached_property
     def _uv(self) -> str | None:
