@@ -1,0 +1,83 @@
+"""The architecture, as shapes that the tree may not have."""
+
+import ast
+import functools
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PACKAGE = ROOT / "ci_tasks"
+
+# What is imported or called → the only modules that may.
+FENCES = {
+    "nox": {"sessions.py"},
+    "rich": {"report/terminal.py", "report/progress.py"},
+    r"subprocess|multiprocessing|os\.(system|popen|fork|exec\w+|\w*spawn\w*)": {"system/process.py"},
+    r"socket|ssl|http|urllib\.request\.(urlopen|build_opener|Request)": {
+        "system/github.py",
+        "system/network.py",
+        "system/webhook.py",
+    },
+    "filelock": {"system/lock.py", "system/scratch.py"},
+}
+PURE = ("verdict.py", "sharding.py", "selector/__init__.py", "selector/python/graph.py", "selector/python/modules.py")
+HARMLESS = r"__future__|collections|dataclasses|enum|functools|heapq|re|sys|ci_tasks\.(patterns|selector|sharding)"
+
+
+@functools.cache
+def modules():
+    return {path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_bytes()) for path in PACKAGE.rglob("*.py")}
+
+
+@functools.cache
+def imported(module):
+    found = set()
+    for node in ast.walk(modules()[module]):
+        if isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            found |= {f"{node.module}.{alias.name}" for alias in node.names}
+    return found
+
+
+@functools.cache
+def used(module):
+    """Its imports, and the attributes that it takes from them."""
+    heads = {name.partition(".")[0] for name in imported(module)}
+    chains = (node for node in ast.walk(modules()[module]) if isinstance(node, ast.Attribute))
+    return imported(module) | {name for name in map(ast.unparse, chains) if name.partition(".")[0] in heads}
+
+
+def among(pattern, names):
+    return {name for name in names if re.match(rf"({pattern})(\.|$)", name)}
+
+
+@pytest.mark.parametrize("fenced", FENCES)
+def test_doing_is_fenced(fenced):
+    assert {module for module in modules() if among(fenced, used(module))} == FENCES[fenced]
+
+
+@pytest.mark.parametrize("module", PURE)
+def test_deciding_is_pure(module):
+    assert imported(module) == among(HARMLESS, imported(module))
+    assert not {node.id for node in ast.walk(modules()[module]) if isinstance(node, ast.Name)} & {"open", "print"}
+
+
+def test_what_runs_in_the_projects_interpreter_needs_only_python_39_and_pytest():
+    inside = [module for module in modules() if "/inside/" in module or module == "sharding.py"]
+    assert inside
+    for module in inside:
+        ast.parse((PACKAGE / module).read_bytes(), feature_version=(3, 9))
+        assert {name.partition(".")[0] for name in imported(module)} <= {*sys.stdlib_module_names, "pytest"}, module
+
+
+def test_the_pipeline_knows_no_runner():
+    shared = [module for module in modules() if module.startswith(("pipeline/", "gates/", "steps/", "report/"))]
+    assert not [module for module in shared if among(r"ci_tasks\.runners\.(pytest|go)", imported(module))]
+
+
+def test_every_module_can_be_read_in_one_sitting():
+    assert not [module for module, tree in modules().items() if tree.body[-1].end_lineno > 250]
