@@ -71,14 +71,9 @@ def _deal(jobs: Jobs, leg: PlannedLeg) -> Deal:
     wanted = jobs.context.options.shards or settings.shards or project.settings.shards
     if wanted == 1 or project.runner.shards_itself(settings):
         return Deal()
-    left_out, (runners, runner) = set(plan.leave_out), leg.share
-    known = {
-        file: kept
-        for file, tests in timings.load(project.root).items()
-        if file not in left_out and sharding.leg_of(plan.claims, file) == leg.name
-        if runners.owners.get(file, runner) == runner
-        if (kept := {test: seconds for test, seconds in tests.items() if test not in left_out})
-    }
+    runners, runner = leg.share
+    timed = timings.of_leg(timings.load(project.root), plan, leg.name)
+    known = {file: tests for file, tests in timed.items() if runners.owners.get(file, runner) == runner}
     if isinstance(wanted, int):
         return sharding.balance(known, wanted)
     most = AUTO_IN_CI if machine.in_ci() else min(machine.cores(), AUTO_AT_MOST)
