@@ -115,13 +115,14 @@ def test_a_promotion_moves_staging_to_a_green_commit_only(github):
     start, good = github.checkout.git("rev-parse", "staging"), github.checkout.commit(SOUND_TITLES)
     bad = github.checkout.commit(BROKEN_TITLES)
 
-    def promote(commit, dry_run=False):
+    def promote(commit, dry_run="false"):
         inputs = {"commit": commit, "dry-run": dry_run}
         return github.run("promote-staging.yml", "workflow_dispatch", {"ref": "refs/heads/dev", "inputs": inputs})
 
     red = promote(bad)
-    assert not red.jobs["full tests"] and not red.jobs["promote"] and on_origin(github, "staging") == start
-    assert all(promote(good, dry_run=True).jobs.values()) and on_origin(github, "staging") == start
+    # act stops at a called workflow that fails, where GitHub goes on to the job that reports it.
+    assert not red.jobs["full tests"] and not red.jobs.get("promote") and on_origin(github, "staging") == start
+    assert all(promote(good, dry_run="true").jobs.values()) and on_origin(github, "staging") == start
     assert all(promote(good).jobs.values()) and on_origin(github, "staging") == good
 
 

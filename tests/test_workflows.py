@@ -21,7 +21,7 @@ lanes.smoke = { run = "smoke", schedule = "30 4 * * *" }
 KINDS = {
     "python": ({"pyproject.toml": "[project]\nname = 'lending'\n"}, ""),
     "go": ({"go.mod": "module lending\n"}, ""),
-    "unusual": ({"a b/ci-tasks.toml": SETTINGS}, "a b"),
+    "unusual": ({"a b/ci-tasks.toml": SETTINGS, ".gitmodules": "", ".gitattributes": "*.bin filter=lfs"}, "a b"),
 }
 
 
@@ -153,6 +153,7 @@ def test_the_settings_reach_the_workflows(adopt):
     ci, lanes, promote = (workflow(project, f"workflows/{name}.yml") for name in ("ci", "lanes", "promote-staging"))
     assert ci["on"]["push"]["branches"] == [r"c\+\+"] and ci["jobs"]["check"]["runs-on"] == ["self-hosted", "linux"]
     assert ci["defaults"]["run"]["working-directory"] == "a b"
+    assert ci["jobs"]["legs"]["steps"][0]["with"].items() >= {"submodules": "recursive", "lfs": "true"}.items()
     assert lanes["on"]["schedule"] == [{"cron": "0 3 * * 1"}, {"cron": "30 4 * * *"}]
     evidence = lanes["jobs"]["lane"]["steps"][-1]["with"]
     assert evidence["retention-days"] == "30" and evidence["path"] == "a b/.nox/ci-tasks/logs/manual"

@@ -51,7 +51,9 @@ jobs:
         with:
           path: ".nox/ci-tasks/timings"
           key: timings-${{ steps.tools.outputs.machine }}-${{ steps.tools.outputs.day }}
-          restore-keys: timings-${{ steps.tools.outputs.machine }}-
+          restore-keys: |
+            timings-${{ steps.tools.outputs.machine }}-
+            timings-
       - id: plan
         run: nox -s "full" -- --plan --json "$RUNNER_TEMP/plan/plan.json"
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
@@ -89,7 +91,9 @@ jobs:
         with:
           path: ".nox/ci-tasks/timings"
           key: timings-${{ steps.tools.outputs.machine }}-${{ steps.tools.outputs.day }}
-          restore-keys: timings-${{ steps.tools.outputs.machine }}-
+          restore-keys: |
+            timings-${{ steps.tools.outputs.machine }}-
+            timings-
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: plan-${{ needs.plan.outputs.attempt }}

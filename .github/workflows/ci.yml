@@ -73,7 +73,9 @@ jobs:
         with:
           path: ".nox/ci-tasks/timings"
           key: timings-${{ steps.tools.outputs.machine }}-${{ steps.tools.outputs.day }}
-          restore-keys: timings-${{ steps.tools.outputs.machine }}-
+          restore-keys: |
+            timings-${{ steps.tools.outputs.machine }}-
+            timings-
       - name: Restore what the nightly run recorded for narrow
         uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:
@@ -116,7 +118,9 @@ jobs:
         with:
           path: ".nox/ci-tasks/timings"
           key: timings-${{ steps.tools.outputs.machine }}-${{ steps.tools.outputs.day }}
-          restore-keys: timings-${{ steps.tools.outputs.machine }}-
+          restore-keys: |
+            timings-${{ steps.tools.outputs.machine }}-
+            timings-
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: plan-${{ needs.plan.outputs.attempt }}
@@ -170,7 +174,9 @@ jobs:
         with:
           path: ".nox/ci-tasks/timings"
           key: timings-${{ steps.tools.outputs.machine }}-${{ steps.tools.outputs.day }}
-          restore-keys: timings-${{ steps.tools.outputs.machine }}-
+          restore-keys: |
+            timings-${{ steps.tools.outputs.machine }}-
+            timings-
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: plan-${{ needs.plan.outputs.attempt }}

@@ -3,7 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
@@ -27,6 +28,7 @@ def for_workflows(project: Project, line: Sequence[str], noxfile: Noxfile, sourc
         **{f"session_{name}": _literal(noxfile.ours.get(name, name)) for name in EVERY},
         "prefix": prefix,
         "folder": prefix.rstrip("/") or ".",
+        "checkout_extras": "\n".join(_checkout_extras(project.repo.top)),
         "runs_on": _labels(settings.runs_on),
         "python": _literal(_python(project)),
         "workflow_source": _literal(own_copy or source),
@@ -51,6 +53,13 @@ def for_settings(project: Project, line: Sequence[str], table: str) -> dict[str,
         "trunk": _literal(line[0]),
         "promote_settings": f"\npromote.branches = {json.dumps(line, ensure_ascii=False)}" if unusual else "",
     }
+
+
+def _checkout_extras(top: Path) -> Iterator[str]:
+    if (top / ".gitmodules").exists():
+        yield "submodules: recursive"
+    if (attributes := top / ".gitattributes").is_file() and b"filter=lfs" in attributes.read_bytes():
+        yield "lfs: true"
 
 
 def _python(project: Project) -> str:

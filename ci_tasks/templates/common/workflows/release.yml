@@ -31,6 +31,7 @@ jobs:
       - uses: <<checkout>>
         with:
           fetch-depth: 0
+          <<checkout_extras>>
           persist-credentials: true # the guard fetches
       - uses: ./.github/actions/project-setup
       <<uncached_tools>>
