@@ -1,6 +1,7 @@
 import json
 import signal
 import socket
+import sys
 
 import pytest
 from support import needs
@@ -169,6 +170,7 @@ def test_scheduled_lanes_all_run_and_each_leaves_its_evidence(library, event):
     assert (library.root / ".nox/ci-tasks/logs/manual/b/trace").exists()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 @pytest.mark.parametrize("code", [0, 3])
 def test_keep_holds_the_services_until_ctrl_c_and_keeps_the_answer(library, port, code):
     reaches = f"import socket\nsocket.create_connection(('127.0.0.1', {port}))\nraise SystemExit({code})\n"
