@@ -48,7 +48,7 @@ class Go:
     loading: Sequence[str] = ()
 
     def setting(self, name: str) -> str:
-        return self._ask("env", name).strip()
+        return str(json.loads(self._ask("env", "-json", name))[name])
 
     def packages(self) -> list[Package]:
         """Those of the root module, broken ones too."""

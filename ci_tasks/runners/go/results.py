@@ -107,6 +107,7 @@ def _result(package: Package, lineage: Lineage, transcript: Transcript, root: Pa
         missing=bool(lacking),
         unreachable=bool(_UNREACHABLE.search(text)),
         subtests=frozenset(failing),
+        parent_messages=len({found.group(1, 2) for found in _messages(around)}),
     )
     files = (*package.test_files, *package.files)
     location = next(((package.file(found[1]), int(found[2])) for found in messages if found[1] in files), None)

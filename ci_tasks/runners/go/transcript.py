@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 # A test's own output need not end its line, so only the end of a line is certain.
 _EVENT = re.compile(r"=== (RUN|PAUSE|CONT|NAME) +(\S*)$")
 _RESULT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \((-?[\d.]+)s\)$")
+_START = re.compile(r"=== RUN +([^\s/]+)$", re.MULTILINE)
 _SUMMARY = re.compile(r"^(PASS|FAIL)$", re.MULTILINE)
 _CRASH = re.compile(r"^(panic: |fatal error: |signal: |SIG[A-Z]+: |\*\*\* Test killed).*", re.MULTILINE)
 INDENT = 4
@@ -46,6 +47,8 @@ class Transcript:
 def read(text: str, *, succeeded: bool) -> Transcript:
     """`succeeded`: the binary exited with 0."""
     last = max(_SUMMARY.finditer(text), key=lambda found: found.start(), default=None)
+    if last and _START.search(text, last.end()):  # the run went on, so a test had printed that line
+        last = None
     body, after = (text[: last.start()], text[last.end() :]) if last else (text, text)
     summary = last[0] if last else ""
     reader = _Reader(body, nothing_failed=succeeded and summary == "PASS")
@@ -58,7 +61,7 @@ class _Reader:
         self.tests: dict[str, Test] = {}
         self.said: dict[str, list[str]] = defaultdict(list)
         self._nothing_failed = nothing_failed
-        self._starts = Counter(re.findall(r"=== RUN +([^\s/]+)$", text, re.MULTILINE))
+        self._starts = Counter(_START.findall(text))
         self._running: set[str] = set()
         self._paused: set[str] = set()
         self._latest = self._speaker = ""
