@@ -2,12 +2,13 @@
 
 import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ci_tasks.context import Context
-from ci_tasks.errors import GateError
+from ci_tasks.errors import GateError, chain
 from ci_tasks.pipeline.jobs import Jobs
+from ci_tasks.pipeline.plan import divide
 from ci_tasks.project import Project
 from ci_tasks.runners.model import Job, Pulse, Result, Run, Scope
 from ci_tasks.verdict import Attempt, Judgement, Outcome, Trial, judge
@@ -18,6 +19,16 @@ class Base:
 
     def __init__(self, context: Context, commit: str | None, cleanup: contextlib.ExitStack) -> None:
         self._context, self._commit, self._cleanup = context, commit, cleanup
+        self._number = 0
+
+    def numbers_above(self, unused: int) -> Iterator[int]:
+        """Shard numbers that head has used in no leg so far, whose databases its migrations have not touched."""
+        self._number = max(self._number, unused - 1)
+        return iter(self._next_number, None)
+
+    def _next_number(self) -> int:
+        self._number += 1
+        return self._number
 
     @functools.cached_property
     def project(self) -> Project:
@@ -62,7 +73,7 @@ def retry(cases: Sequence[Case], jobs: Jobs) -> None:
 
 def probe(cases: Sequence[Case], jobs: Jobs, base: Base) -> None:
     """The trials at the base. Head's services are down, so that the base's own can have their ports."""
-    context = jobs.context
+    context, jobs = jobs.context, replace(jobs, numbers=base.numbers_above(next(jobs.numbers)))
     for case in cases:
         while isinstance(trial := case.next, Trial):
             try:
@@ -70,8 +81,9 @@ def probe(cases: Sequence[Case], jobs: Jobs, base: Base) -> None:
                     run = _run_at_base(case, trial, jobs, base.project)
                 case.evidence[trial] = _attempt(case.result, run)
             except GateError as error:
-                context.terminal.output("the base", error.output)
-                case.evidence[trial] = Attempt(Outcome.VOID, why=str(error))
+                for cause in chain(error):
+                    context.terminal.output("the base", cause.output)
+                case.evidence[trial] = Attempt(Outcome.VOID, why=" ".join(map(str, chain(error))))
 
 
 def _run_at_base(case: Case, trial: Trial, jobs: Jobs, base: Project) -> Run:
@@ -80,11 +92,10 @@ def _run_at_base(case: Case, trial: Trial, jobs: Jobs, base: Project) -> Run:
     head = jobs.context
     folder, log = head.folders.temporary("env"), head.folders.logs / "install-base.log"
     environment = base.runner.borrow(head.project.runner, head.environment, case.last_on_head, folder, log)
-    jobs = replace(jobs, context=replace(head, project=base, environment=environment))
-    if base.leg(jobs.name).root != case.job.leg.root:
-        raise GateError(f"its leg {jobs.name} has another root")
+    _, (leg,) = divide(base, [case.result.file], everything=False)  # the change may have renamed it, or moved the test
+    jobs = replace(jobs, name=leg.name, context=replace(head, project=base, environment=environment))
     job = replace(jobs.new(trial, case.scope(trial)), head=head.project.root, collect_only=trial is Trial.LOOKUP)
-    with jobs.services(trial):
+    with jobs.services(f"{trial}-service"):
         return base.runner.run(job, Pulse())
 
 

@@ -10,6 +10,8 @@ from ci_tasks.pipeline.plan import Plan
 from ci_tasks.runners.model import Job, Scope
 from ci_tasks.steps import services
 
+TEMPORARY = ("TMPDIR", "TEMP", "TMP")
+
 
 @dataclass(frozen=True)
 class Jobs:
@@ -22,7 +24,7 @@ class Jobs:
         project, folders = self.context.project, self.context.folders
         leg, number = project.leg(self.name), str(next(self.numbers))
         folder = folders.temporary(number)  # short, since the path of a Unix socket is limited
-        variables = {"CI_TASKS_SHARD": number} | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(folder))
+        variables = {"CI_TASKS_SHARD": number} | dict.fromkeys(TEMPORARY, str(folder))
         variables |= {name: value.replace("{shard}", number) for name, value in leg.env.items()}
         return Job(
             self.name,
@@ -40,6 +42,12 @@ class Jobs:
     def services(self, label: str) -> contextlib.AbstractContextManager[object]:
         context = self.context
         leg = context.project.leg(self.name)
-        shared = {name: value for name, value in leg.env.items() if "{shard}" not in value}
+        if not leg.services:
+            return contextlib.nullcontext()
+        # A new one each time, so that the base's services find nothing that head's have stored.
+        temporary = context.folders.temporary("services")
+        temporary.chmod(0o1777)  # as /tmp is: a service may drop to another user
+        shared = dict.fromkeys(TEMPORARY, str(temporary))
+        shared |= {name: value for name, value in leg.env.items() if "{shard}" not in value}
         folder, environment = context.project.root / leg.root, context.environment.updated(shared)
         return services.running(leg.services, folder, environment, context.folders.logs / f"{self.name}-{label}")

@@ -1,8 +1,10 @@
 """Servers that tests need: started in order, waited for by a fact, and always stopped."""
 
 import contextlib
+import os
 import re
 import shlex
+import signal
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,26 +13,22 @@ from ci_tasks.config.steps import Service
 from ci_tasks.errors import GateError
 from ci_tasks.system import network
 from ci_tasks.system.environment import Environment
-from ci_tasks.system.process import Process
+from ci_tasks.system.process import Process, wait
 
 GRACE = 10.0  # seconds for a service to stop by itself
+TO_COMPLAIN = 3.0  # seconds for a service to say, in its own words, that its port is taken
+# Ended by itself or by a signal of ours, which a shell reports as 128 and its number.
+STOPPED_WELL = (0, -signal.SIGTERM, 128 + signal.SIGTERM, -9)
 
 
 @contextlib.contextmanager
 def running(services: Sequence[Service], folder: Path, environment: Environment, logs: Path) -> Iterator[list[Process]]:
-    """Each log's name starts with `logs`. A service that ends before the block does is an error."""
+    """Each log's name starts with `logs`. They are stopped in reverse, and each failure is chained to the last."""
     with contextlib.ExitStack() as stack:
-        started = []
-        for number, service in enumerate(services, 1):
-            if (place := address(service)) and network.is_listening(*place):
-                raise _failed(service, f"cannot have port {place[1]}, which is already taken. Stop what holds it")
-            variables, log = environment.updated(service.env).variables, logs.with_name(f"{logs.name}-{number}.log")
-            started.append(stack.enter_context(Process(service.run, folder, variables, log, grace=GRACE)))
-            _wait_until_ready(service, started[-1])
-        yield started
-        for service, process in zip(services, started, strict=True):
-            if process.code is not None:
-                raise _failed(service, f"{process.ending()} while in use. Mend what it reports", process.output())
+        yield [
+            stack.enter_context(_serving(service, folder, environment, logs.with_name(f"{logs.name}-{number}.log")))
+            for number, service in enumerate(services, 1)
+        ]
 
 
 def address(service: Service) -> tuple[str, int] | None:
@@ -40,10 +38,41 @@ def address(service: Service) -> tuple[str, int] | None:
     return network.address_of(service.ready)
 
 
+@contextlib.contextmanager
+def _serving(service: Service, folder: Path, environment: Environment, log: Path) -> Iterator[Process]:
+    place = address(service)
+    taken = place and network.is_listening(*place)
+    variables, grace = environment.updated(service.env).variables, min(GRACE, service.timeout)
+    with Process(service.run, folder, variables, log, timeout=TO_COMPLAIN if taken else None, grace=grace) as process:
+        if place and taken:
+            wait([process])
+            how = f"cannot have port {place[1]}, which is already taken. Stop what holds it"
+            raise _failed(service, how, process.output())
+        _wait_until_ready(service, process)
+        try:
+            yield process
+        except GateError:  # and no other: an interrupt must not be turned into one leg's problem
+            _stop(service, process)
+            raise
+        _stop(service, process)
+
+
+def _stop(service: Service, process: Process) -> None:
+    if process.code is not None:
+        raise _failed(service, f"{process.ending()} while in use. {_advice(process)}", process.output())
+    process.stop()
+    if process.code not in STOPPED_WELL and os.name != "nt":  # where a process cannot be asked to stop
+        raise _failed(service, f"{process.ending()} while stopping. Mend what it reports", process.output())
+
+
+def _advice(process: Process) -> str:
+    return "Mend what it reports" if process.code else "Keep it in the foreground"
+
+
 def _wait_until_ready(service: Service, process: Process) -> None:
     while not _is_ready(service, process):
         if process.code is not None:
-            raise _failed(service, f"{process.ending()} before it was ready. Mend what it reports", process.output())
+            raise _failed(service, f"{process.ending()} before it was ready. {_advice(process)}", process.output())
         if time.monotonic() - process.started > service.timeout:
             late = f"was not ready ({service.ready}) within {service.timeout:g} s"
             raise _failed(service, f"{late}. Mend what it reports, or raise its timeout", process.output())

@@ -11,7 +11,7 @@ from ci_tasks.config import Leg, Settings
 from ci_tasks.config.steps import Step
 from ci_tasks.errors import GateError
 from ci_tasks.runners.model import Job, Pulse, Result, Run, Scope
-from ci_tasks.runners.pytest import choosing, ini, manifests
+from ci_tasks.runners.pytest import choosing, ini, manifests, workspace
 from ci_tasks.runners.pytest.sources import Sources
 from ci_tasks.selector import Graph, Rules
 from ci_tasks.steps.task import Task
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ci_tasks.context import Context
 
 PARSERS = ("ast", "tokenize", "libcst", "astroid")
+TOOLS = frozenset({"pytest", "ruff", "mypy", "pyright", "uv"})  # packages that are named after their program
 
 
 class Runner:
@@ -34,12 +35,20 @@ class Runner:
         self._own_environment: Environment | None = None
 
     def legs(self) -> Mapping[str, Leg]:
-        return self.settings.legs
+        return self._legs
+
+    @functools.cached_property
+    def _legs(self) -> Mapping[str, Leg]:
+        return workspace.legs(self.repo, self.settings.legs)
+
+    @functools.cached_property
+    def _members(self) -> list[str]:
+        return workspace.members(self.repo, self.settings.legs)
 
     @functools.cached_property
     def _sources(self) -> Sources:
         legs = [Leg(), *self.legs().values()]
-        return Sources(self.repo, [(leg, self._ini(leg)) for leg in legs])
+        return Sources(self.repo, [(leg, self._ini(leg)) for leg in legs], self._members)
 
     def _ini(self, leg: Leg) -> ini.Ini:
         return ini.read(self.repo, leg.root, (*self.settings.args, *leg.args))
@@ -57,7 +66,7 @@ class Runner:
         return self._sources.graph(changed, rules)
 
     def is_code(self, path: str) -> bool:
-        return path.endswith((".py", *manifests.NATIVE)) or manifests.kind(path) is not None
+        return manifests.is_code(path)
 
     def laws(self) -> Scope:
         imports = self.settings.laws.imports
@@ -74,26 +83,32 @@ class Runner:
         return package.check(context)
 
     def is_installed(self, environment: Environment, tools: Collection[str] = ()) -> bool:
-        from ci_tasks.runners.pytest import install
+        from ci_tasks.runners.pytest.stamp import Stamp
 
-        return environment.venv is None or install.is_current(self.repo, self.settings, environment.venv, tools)
+        if (venv := environment.venv) is None:
+            return True
+        stamp = Stamp.read(venv)
+        return stamp is not None and stamp.holds(self.repo, self.settings, venv, TOOLS.intersection(tools))
 
     def install(self, environment: Environment, log: Path, tools: Collection[str] = ()) -> None:
         from ci_tasks.runners.pytest import install
 
         if environment.venv:
-            install.install(self.repo, self.settings, environment.venv, log, tools)
+            install.install(self.repo, self.settings, environment.venv, log, TOOLS.intersection(tools))
 
     def borrow(self, head: Self, environment: Environment, retry: Run, folder: Path, log: Path) -> Environment:
         from ci_tasks.runners.pytest import borrow
 
         lacking = borrow.lacking(self.repo, self.settings, head.repo, head.settings)
-        if environment.venv is None and lacking:
+        venv, serves = environment.venv, any(leg.services for leg in self.legs().values())
+        if venv is None and lacking:
             raise GateError(f"its {lacking} differ from head's, and --no-venv installs nothing")
-        if environment.venv is None or not (lacking or borrow.may_leak(environment.venv, retry)):
-            return borrow.moved(environment, head.repo.root, self.repo.root, borrow.sources(retry))
+        # Nothing watches what a service imports, so it gets an environment that has never seen head.
+        if venv is None or not (lacking or serves or borrow.may_leak(venv, self.repo, retry)):
+            folders = borrow.sources(retry, self._members, for_services=serves)
+            return borrow.moved(environment, head.repo.root, self.repo.root, folders)
         if self._own_environment is None:
-            own = Environment.of(environment.venv.create(folder / "venv"))
+            own = Environment.of(venv.create(folder / "venv"))
             self.install(own, log)
             self._own_environment = own
         return borrow.moved(self._own_environment, head.repo.root, self.repo.root)
@@ -102,10 +117,12 @@ class Runner:
         return self._ini(leg).has_workers
 
     def run(self, job: Job, pulse: Pulse) -> Run:
-        from ci_tasks.runners.pytest import launch
+        from ci_tasks.runners.pytest import launch, products
 
         if job.race:
             raise GateError("pytest has no race detector. Leave out --race, which is for Go.")
+        if not job.scope.unfiltered:  # the laws read sources, and load no binary
+            products.refuse_stale(self.repo, installed=job.environment.venv is not None)
         return launch.run(self.repo, self.settings, job, pulse)
 
     def reproduce(self, result: Result, job: Job) -> str:

@@ -1,94 +1,91 @@
-"""The one place that installs, for sessions, probes and promotions. A stamp in the environment says from what."""
+"""The one place that installs, for sessions, probes and promotions."""
 
-import json
+import posixpath
+import re
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from ci_tasks.config import Settings
 from ci_tasks.errors import GateError
-from ci_tasks.runners.pytest import digests
-from ci_tasks.system import cache, process
+from ci_tasks.runners.pytest import locks, products, stamp
+from ci_tasks.runners.pytest import recipe as recipes
+from ci_tasks.runners.pytest.recipe import Recipe
+from ci_tasks.runners.pytest.stamp import Stamp
+from ci_tasks.system import process
 from ci_tasks.system.environment import Environment, Venv, find_uv
 from ci_tasks.system.git import Repo
 
-STAMP = "ci-tasks-stamp.json"
-TOOLS = ("pytest", "ruff", "mypy", "pyright", "uv")  # packages that are named after their program
-
-
-def is_current(repo: Repo, settings: Settings, venv: Venv, tools: Collection[str]) -> bool:
-    stamp = read_stamp(venv)
-    return (
-        stamp.get("dependencies") == _dependencies(repo, settings, tools)
-        and stamp["build"] == digests.build(repo, copied=stamp["copied"])
-        and all((repo.root / path).exists() for path in stamp["built"])
-    )
-
 
 def install(repo: Repo, settings: Settings, venv: Venv, log: Path, tools: Collection[str]) -> None:
-    from ci_tasks.runners.pytest import recipe as recipes  # late: a warm run need not pay for it
-
-    recipe = recipes.for_project(repo.root, settings.install, [tool for tool in tools if tool in TOOLS])
-    stamp, dependencies = read_stamp(venv), _dependencies(repo, settings, tools)
-    if stamp and stamp["dependencies"] != dependencies:  # a dependency that was dropped must go
+    old = Stamp.read(venv)
+    is_kept = old is not None and old.dependencies == old.dependencies_in(repo, settings)
+    tools = sorted({*tools, *(old.tools if old and is_kept else ())})
+    recipe = recipes.for_project(repo, settings, tools)
+    if old and not is_kept:  # a dependency that was dropped must go
         venv.create(venv.path)
-    before = set(repo.untracked()) - set(stamp.get("built", ()))
-    _write_stamp(venv, {"dependencies": None, "built": stamp.get("built", [])})
+    Stamp().write(venv)
+    with products.watching(repo) as made:
+        _Installer(repo, venv, log, settings.timeout).follow(recipe)
+    new = Stamp(tools=tools, packages=stamp.folders(repo, venv), products=sorted(made))
+    new = replace(new, dependencies=new.dependencies_in(repo, settings), build=new.build_in(repo))
+    products.remember(repo, made, new.build)
+    new.write(venv)
 
-    def run(
-        command: Sequence[str], advice: str = "Mend what it reports, or say what to install with the install setting"
-    ) -> None:
-        variables = Environment.of(venv).updated({"UV_PROJECT_ENVIRONMENT": str(venv.path)}).variables
-        done = process.run(command, repo.root, variables, log, settings.timeout)
+
+@dataclass(frozen=True)
+class _Installer:
+    repo: Repo
+    venv: Venv
+    log: Path  # of the last command
+    timeout: float
+
+    def follow(self, recipe: Recipe) -> None:
+        installer = self
+        if recipe.sync is not None or ["-r", "pylock.toml"] in recipe.installs:
+            if (uv := self.venv.uv or find_uv()) is None:
+                raise GateError("Only uv installs the project's lock file exactly. Run pip install uv.")
+            installer = replace(self, venv=replace(self.venv, uv=uv))  # for all that follows: uv sync removes pip
+        if recipe.sync is not None:
+            installer._sync(recipe.sync)
+        constraints = self._constraints(recipe.constraints)
+        for args in recipe.installs:
+            installer._pip_install([*args, *constraints])
+        programs = {"PATH": str(self.venv.bin)}
+        if missing := [name for name in recipe.fallbacks if not process.which(name, self.repo.root, programs)]:
+            installer._run(installer.venv.pip("install", *missing, *constraints))
+        if recipe.locked:
+            installer._run(installer.venv.pip("check"), "The lock file leaves requirements broken: lock again")
+
+    def _sync(self, args: Sequence[str]) -> None:
+        lock = locks.uv_lock(self.repo)
+        command = [str(self.venv.uv), "sync", "--locked", "--python", self.venv.python, *args]
+        advice = "If the lock file is out of date, run uv lock; otherwise mend what it reports"
+        self._run([*command, *_rebuilding(locks.local_packages(lock) if lock else ())], advice)
+
+    def _pip_install(self, args: Sequence[str]) -> None:
+        self._run(self.venv.pip("install", *args))
+        # Unlike pip, uv builds a folder afresh only if the command itself names it. Otherwise it trusts its cache.
+        named = {posixpath.normpath(re.sub(r"^-e|\[.*", "", word)) for word in args if word != "-e"}
+        found = stamp.local_packages(self.repo, self.venv) if self.venv.uv else ()
+        if cached := [package.name for package in found if (package.folder or ".") not in named]:
+            self._run(self.venv.pip("install", *args, *_rebuilding(cached)))
+
+    def _constraints(self, pins: Sequence[str]) -> list[str]:
+        file = self.venv.path / "ci-tasks-constraints.txt"
+        file.write_text("\n".join(pins), encoding="utf-8")
+        return ["-c", file.as_uri()] if pins else []  # uv would split a path at its spaces
+
+    def _run(self, command: Sequence[str], advice: str = "") -> None:
+        # Without the second, an older pip installs a setup.py in a way that leaves no record of its folder.
+        variables = {"UV_PROJECT_ENVIRONMENT": str(self.venv.path), "PIP_USE_PEP517": "1"}
+        environment = Environment.of(self.venv).updated(variables)
+        done = process.run(command, self.repo.root, environment.variables, self.log, self.timeout)
         if not process.succeeded(done):
             shown = " ".join([Path(command[0]).name, *command[1:]])
+            advice = advice or "Mend what it reports, or say what to install with the install setting"
             raise GateError(f"The install failed: {shown} {done.ending()}. {advice}.", done.output())
 
-    uv = venv.uv or (find_uv() if recipe.sync else None)
-    rebuild = [f"--reinstall-package={name}" for name in _local_packages(venv)] if uv else []
-    constraints = []
-    if recipe.constraints:
-        (venv.path / "constraints.txt").write_text("\n".join(recipe.constraints), encoding="utf-8")
-        constraints = ["-c", (venv.path / "constraints.txt").as_uri()]
-    if recipe.sync:
-        if uv is None:
-            raise GateError("The project has a uv.lock, which only uv installs exactly. Run pip install uv.")
-        run([uv, "sync", "--locked", "--python", venv.python, *recipe.args, *rebuild])
-    elif recipe.args:
-        run(venv.pip("install", *recipe.args, *constraints, *rebuild))
-    installer = Venv(venv.path, uv)  # uv sync removes pip
-    if missing := [tool for tool in recipe.fallbacks if not process.which(tool, repo.root, {"PATH": str(venv.bin)})]:
-        run(installer.pip("install", *missing, *constraints))
-    if recipe.locked:
-        run(installer.pip("check"), "The lock file leaves requirements broken: lock again")
-    copied = not all(_local_packages(venv).values())
-    built = sorted(path for path in set(repo.untracked()) - before if not path.endswith("/"))
-    _write_stamp(
-        venv,
-        {"dependencies": dependencies, "build": digests.build(repo, copied=copied), "copied": copied, "built": built},
-    )
 
-
-def read_stamp(venv: Venv) -> dict[str, Any]:
-    """`copied`: some local package is not editable. `built`: files that the install left among the sources."""
-    return cache.read(venv.path / STAMP, 1) or {}
-
-
-def _write_stamp(venv: Venv, stamp: dict[str, Any]) -> None:
-    cache.write(venv.path / STAMP, 1, stamp)
-
-
-def _dependencies(repo: Repo, settings: Settings, tools: Collection[str]) -> str:
-    wanted = sorted(tool for tool in tools if tool in TOOLS)
-    return digests.of([str(repo.root), digests.dependencies(repo, settings.install), wanted])
-
-
-def _local_packages(venv: Venv) -> dict[str, bool]:
-    """Each package that was installed from a folder, and whether it is editable."""
-    found = {}
-    for site in ("lib/*/site-packages", "Lib/site-packages"):
-        for record in venv.path.glob(f"{site}/*.dist-info/direct_url.json"):
-            origin = json.loads(record.read_bytes())
-            if "dir_info" in origin:
-                found[record.parent.name.partition("-")[0]] = origin["dir_info"].get("editable", False)
-    return found
+def _rebuilding(names: Collection[str]) -> list[str]:
+    return [f"--reinstall-package={name}" for name in names]

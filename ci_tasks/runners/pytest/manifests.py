@@ -7,7 +7,7 @@ from typing import Any
 from ci_tasks.config.reader import read_toml
 from ci_tasks.runners.pytest import ini
 
-NATIVE = (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".pyx", ".pxd", ".pxi", ".rs", ".f", ".f90", ".cu")
+NATIVE = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".inc", ".pyx", ".pxd", ".pxi", ".rs", ".f", ".f90", ".cu")
 _KINDS = {
     "a manifest": r"pyproject\.toml|setup\.(py|cfg)|MANIFEST\.in|Pipfile|(uv|hatch|poetry)\.toml|\.python-version",
     "a lock file": r"(uv|poetry|pdm|Pipfile)\.lock|pylock(\..+)?\.toml",
@@ -16,6 +16,7 @@ _KINDS = {
     "pytest's settings": "|".join(map(re.escape, ini.FILES)),
     "the gate's settings": r"noxfile\.py|ci-tasks\.toml",
 }
+_KIND = re.compile("|".join(f"(?P<_{number}>{regex})" for number, regex in enumerate(_KINDS.values())))
 
 
 def kind(path: str) -> str | None:
@@ -23,7 +24,12 @@ def kind(path: str) -> str | None:
     folder, _, name = path.rpartition("/")
     if folder.rpartition("/")[2] == "requirements" and name.endswith((".txt", ".in")):
         return "a requirements file"
-    return next((what for what, regex in _KINDS.items() if re.fullmatch(regex, name)), None)
+    found = _KIND.fullmatch(name)
+    return list(_KINDS)[int(str(found.lastgroup)[1:])] if found else None
+
+
+def is_code(path: str) -> bool:
+    return path.endswith((".py", *NATIVE)) or kind(path) is not None
 
 
 def table(document: Any, *keys: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ci_tasks.config import Leg
 from ci_tasks.patterns import folders_above, is_under, join
-from ci_tasks.runners.pytest import facts, manifests, pages
+from ci_tasks.runners.pytest import django, facts, manifests, pages, workspace
 from ci_tasks.runners.pytest.ini import Ini
 from ci_tasks.selector import Graph, Rules
 from ci_tasks.selector.python import scan
@@ -21,9 +21,10 @@ NEVER_DOCTESTED = ("noxfile.py", "setup.py")
 
 
 class Sources:
-    def __init__(self, repo: Repo, legs: Sequence[tuple[Leg, Ini]]) -> None:
-        self._repo, self._legs = repo, legs
+    def __init__(self, repo: Repo, legs: Sequence[tuple[Leg, Ini]], members: Collection[str] = ()) -> None:
+        self._repo, self._legs, self._members = repo, legs, members
         self._roots = {leg.root for leg, _ in legs}
+        self._packages = self._roots.union(members)
 
     @functools.cached_property
     def _facts(self) -> dict[str, Facts]:
@@ -51,7 +52,7 @@ class Sources:
         files |= {alias: files[target] for alias, target in links.items() if target in files and alias not in files}
         modules = self._modules({path for path in (*files, *deleted) if path.endswith(".py")})
         edges = Edges(files, modules, self._collected[0])
-        entry_points = {root: manifests.entry_points(self._repo.root / root) for root in self._roots}
+        entry_points = {root: manifests.entry_points(self._repo.root / root) for root in self._packages}
         edges.add_imports()
         edges.add_names(_aliases([*files, *deleted], modules, entry_points.values()))
         edges.add_habits(path for path in modules.paths if not rules.ignores(path))
@@ -59,10 +60,16 @@ class Sources:
             edges.uses[alias].add(target)
         for module, page in pages.readers(self._repo.root, self._facts, [*filter(rules.ignores, changed)]):
             edges.may_use[module].add(page)
+        closure = django.Closure(files, modules, [*self._repo.tree.blobs, *deleted], rules)
         for root in self._roots:
-            edges.add_suite(self._suite(root, entry_points.values()))
+            edges.add_suite(suite := self._suite(root, entry_points.values()))
+            settings = [name for leg, ini in self._legs if leg.root == root for name in django.configured(leg, ini)]
+            closure.add(edges, suite, settings, self._collected[0])
+        borrowed = {ini.file for _, ini in self._legs if not is_under(ini.root, posixpath.dirname(ini.file or ""))}
+        for path in (of_members := workspace.own_manifests({*changed} - borrowed, self._members)):
+            workspace.add_manifest(edges, path, self.tests.union(files), self._repo.root, self._members)
         collected = edges.collectors() | {ini.root for _, ini in self._legs if ini.collects_pages}
-        widening = {path: why for path in changed if (why := self._widens(path, rules, collected))}
+        widening = {path: why for path in {*changed} - {*of_members} if (why := self._widens(path, rules, collected))}
         inert = frozenset(
             self._test_files([*self._repo.tree.blobs, *deleted])[0].intersection(deleted) if deleted else ()
         )
@@ -85,7 +92,7 @@ class Sources:
 
     def _modules(self, paths: Collection[str]) -> Modules:
         on_path = {folder for _, ini in self._legs for folder in ini.folders("pythonpath")}
-        return Modules(paths, {*on_path, *self._roots, *(join(root, "src") for root in self._roots)})
+        return Modules(paths, {*on_path, *self._packages, *(join(root, "src") for root in self._packages)})
 
     def _naming_code(self) -> set[str]:
         """Files other than modules whose text may name modules: pages of doctests, and settings that code names."""

@@ -1,0 +1,54 @@
+"""What a project's lock files say."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ci_tasks.config.reader import read_toml
+from ci_tasks.errors import GateError
+from ci_tasks.runners.pytest.manifests import table
+from ci_tasks.system.git import Repo
+
+
+def uv_lock(repo: Repo) -> Path | None:
+    """The project's own, or that of a workspace above it of which it is a member."""
+    for folder in (repo.root, *repo.root.parents[: repo.prefix.count("/")]):
+        if (lock := folder / "uv.lock").is_file():
+            here = Path(os.path.relpath(repo.root, folder)).as_posix()
+            return lock if here == "." or here in local_packages(lock).values() else None
+    return None
+
+
+def local_packages(lock: Path) -> dict[str, str]:
+    """Name → folder of the packages in a uv.lock that come from a folder."""
+    return {
+        package["name"]: folder
+        for package in read_toml(lock).get("package", ())
+        for kind, folder in table(package, "source").items()
+        if kind in ("editable", "directory", "virtual")
+    }
+
+
+def pins(root: Path) -> Iterator[str]:
+    """From Poetry's and PDM's lock files. A package locked at several versions is left to the installer."""
+    versions: dict[str, set[str]] = {}
+    for name in ("poetry.lock", "pdm.lock"):
+        for package in read_toml(root / name).get("package", ()):
+            is_from_index = table(package, "source").get("type", "legacy") == "legacy"
+            if "version" in package and is_from_index and package.keys().isdisjoint({"git", "path", "url"}):
+                versions.setdefault(package["name"], set()).add(package["version"])
+    return (f"{name}=={min(found)}" for name, found in sorted(versions.items()) if len(found) == 1)
+
+
+def from_pipenv(root: Path) -> Iterator[str]:
+    """All that Pipfile.lock takes from an index, as requirements."""
+    try:
+        lock = json.loads((root / "Pipfile.lock").read_bytes())
+    except FileNotFoundError:
+        return
+    except ValueError as error:
+        raise GateError(f"Pipfile.lock cannot be read as JSON: {error}. Lock again.") from None
+    for name, package in (table(lock, "develop") | table(lock, "default")).items():
+        if "version" in package:
+            yield "; ".join(filter(None, [name + package["version"], package.get("markers")]))
