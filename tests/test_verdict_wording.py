@@ -63,7 +63,9 @@ def test_the_words_in_reports_are_the_names_of_their_members():
 
 
 def test_a_bare_attempt_claims_nothing_about_how_it_failed():
-    assert dataclasses.astuple(FAIL) == ("failed", ("", "", False, False, False, frozenset()), "")
+    assert FAIL.why == ""
+    for field in dataclasses.fields(Fault):
+        assert getattr(FAIL.fault, field.name) == field.type(), "each default is the empty value of its type"
 
 
 def test_evidence_and_judgements_are_values():

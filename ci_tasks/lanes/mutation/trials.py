@@ -84,7 +84,8 @@ class Trials:
         self._require_green(at_home, red)
         folder, log = head.folders.temporary("env"), head.folders.logs / "install-copy.log"
         environment = self._clone.runner.borrow(head.project.runner, head.environment, at_home, folder, log)
-        context = replace(head, project=self._clone, environment=environment.updated(self._lane.env))
+        environment = environment.updated(self._lane.env)
+        context = replace(head, project=self._clone, environment=environment, foreign=head.project.root)
         started = time.monotonic()
         run = self._run(context, leg, "copy", _only(listed))
         if not self._require_green(run, "pass here, but not in a fresh checkout"):
@@ -107,7 +108,6 @@ class Trials:
             job,
             leg=replace(job.leg, args=(*job.leg.args, *self._lane.args)),
             timeout=self._lane.timeout or timeout or job.timeout,
-            head=None if context is self._head else self._head.project.root,
             collect_only=collect_only,
             until_failure=True,
         )
