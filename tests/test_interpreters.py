@@ -6,14 +6,16 @@ from support.adopted import NO_DOWNLOADS, adopt, judged
 from support.samples import BROKEN_TITLES, LIBRARY, MANIFEST, SOUND_TITLES, STILL_BROKEN_TITLES, TIDY
 
 
-@pytest.mark.parametrize(("python", "requirement", "major"), [("3.9", "pytest==7.0.*", 7), ("3.15", "pytest", 9)])
+@pytest.mark.parametrize(
+    ("python", "requirement", "major"), [("3.9", "pytest==7.0.*", "== 7"), ("3.15", "pytest", ">= 9")]
+)
 def test_the_oldest_and_the_newest_are_judged_rightly(empty, python, requirement, major):
     needs.program(f"python{python}", "--version")
     versions = f"""
         import sys, pytest, lending.titles
 
         def test_versions():
-            assert sys.version.startswith("{python}.") and pytest.version_tuple[0] {"==" if major == 7 else ">="} {major}
+            assert sys.version.startswith("{python}.") and pytest.version_tuple[0] {major}
     """
     manifest = MANIFEST.replace('"pytest"', f'"{requirement}"')
     files = {name: text for name, text in LIBRARY.items() if name != "noxfile.py"}

@@ -50,7 +50,7 @@ CLINIC = {
     "clinic/urls.py": "from django.urls import include, path\n\nurlpatterns = [path('', include('visits.urls'))]\n",
     "visits/__init__.py": "",
     "visits/apps.py": "import django.apps\n\nclass VisitsConfig(django.apps.AppConfig):\n    name = 'visits'\n",
-    "visits/models.py": "from django.db import models\n\nclass Visit(models.Model):\n    id = models.AutoField(primary_key=True)\n",
+    "visits/models.py": "from django.db import models\n\nclass Visit(models.Model):\n    pass\n",
     "visits/migrations/__init__.py": "",
     "visits/migrations/0001_first.py": migration(
         "migrations.CreateModel('Visit', [('id', models.AutoField(primary_key=True))])"
