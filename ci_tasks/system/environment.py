@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -28,14 +29,16 @@ class Venv:
 
     def create(self, path: Path) -> "Venv":
         """An empty environment with this one's interpreter. `path` may be its own."""
-        question = "import sys; print(getattr(sys, '_base_executable', sys.executable), end='')"
+        # Before Python 3.11, that attribute names the environment's own link to the interpreter.
+        question = "import os, sys; print(os.path.realpath(sys._base_executable), end='')"
         return self.new(process.capture([self.python, "-I", "-c", question], self.path).stdout, self.uv, path)
 
     @classmethod
     def new(cls, python: str, uv: str | None, path: Path) -> Self:
         scratch.remove(path)
-        command = [uv, "venv", "--no-project", "--python", python] if uv else [python, "-I", "-m", "venv"]
-        done = process.capture([*command, path], path.parent)
+        # virtualenv comes with nox, and works where the interpreter has no ensurepip.
+        command = [uv, "venv", "--no-project"] if uv else [sys.executable, "-P", "-m", "virtualenv"]
+        done = process.capture([*command, "--python", python, path], path.parent)
         if done.code:
             raise GateError(f"No virtual environment could be made in {path}. Mend what is reported.", done.stderr)
         return cls(path, uv)

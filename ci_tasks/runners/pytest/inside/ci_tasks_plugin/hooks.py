@@ -12,6 +12,7 @@ from typing import Any
 
 import pytest
 
+from .databases import Databases
 from .measure import Measure
 from .orders import Orders
 from .proof import Proof
@@ -77,6 +78,7 @@ def pytest_configure(config: pytest.Config) -> None:
     orders = config.stash[ORDERS]
     config.pluginmanager.register(Scope(orders))
     config.pluginmanager.register(Results(orders, config))
+    config.pluginmanager.register(Databases(orders, config))
     # At the front, so that the project's own filters override them.
     config.getini("filterwarnings")[:0] = [f"error::pytest.{warning}" for warning in UNHANDLED]
     if hasattr(signal, "SIGURG"):
