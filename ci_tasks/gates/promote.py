@@ -96,10 +96,10 @@ class Promotion:
         else:
             check.run(self.context, commit)
         if not self.report.green:
+            self.report.hints.append(f"To look into it: git switch --detach {commit[:10]} && nox -s light full")
             raise GateError(
-                f"{commit[:10]} did not pass, so {candidate.target} stays where it is. "
-                f"Mend it on {self.line.branches[0]}, and promote that with --commit. "
-                f"To see the failure again: git switch --detach {commit[:10]} && nox -s light full"
+                f"The check of {commit[:10]} is not green, so {candidate.target} stays where it is. "
+                f"Land any fix on {self.line.branches[0]}, and promote that with --commit."
             )
 
     def _move(self, candidate: Candidate) -> None:

@@ -1,0 +1,1 @@
+"""The tag, the notes and the files of a release."""
