@@ -53,6 +53,14 @@ def test_a_replay_that_fails_in_another_way_at_the_base_is_no_excuse():
     assert judgement.verdict is Verdict.INTRODUCED and judgement.reason.endswith("but with OSError at the base")
 
 
+def test_a_parent_that_says_more_than_at_the_base_takes_the_excuse_away():
+    talkative = Attempt(Outcome.FAILED, Fault(parent_messages=1))
+    assert judge(evidence(retry=talkative, probe=FAIL)) == Judgement(
+        Verdict.INCONCLUSIVE, "its parent test says more than at the base, and may fail by itself"
+    )
+    assert judge(evidence(retry=FAIL, probe=talkative)).verdict is Verdict.ALREADY_FAILING
+
+
 def test_a_nameless_failure_is_the_first_obstacle():
     assert obstacle(9, unnamed=True) == "not retried: something else in its leg failed without a name"
 
