@@ -83,7 +83,8 @@ class Reach:
                 else:
                     cause = _then(cause, f"{name} in {path} may keep the result")
                     self.use(keeper, cause)
-                    self._names(path, names, cause)
+                    for home, _, kept_as in (name.rpartition("::") for name in names):
+                        self._names(home or path, [kept_as], cause)
 
     def _names(self, path: str, names: Iterable[str], cause: str) -> None:
         for name in sorted(names):

@@ -38,6 +38,7 @@ class Recorder:
         yield
         self._spans.end(key)
         if outermost:
+            self._tracer.keepers.settle()
             self._begin(SESSION)
 
     def _begin(self, key: tuple[str, ...]) -> None:
@@ -84,13 +85,14 @@ class Recorder:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._tracer.check()
+        self._tracer.keepers.settle()
         if self._spans.damage:
             session.config.stash[ORDERS].tell("notes", unrecorded=self._spans.damage)
         else:
             session.config.stash[ORDERS].tell("trace", **self._trace())
 
     def _trace(self) -> dict[str, Any]:
-        masks, uses = self._spans.masks, list(self._spans.numbers)
+        masks, uses, kept = self._spans.masks, list(self._spans.numbers), self._tracer.keepers.names
         fixtures = [(1 << self._spans.number(f"fixture:{key[1]}"), masks[key]) for key in masks if key[0] == "fixture"]
         tests = {}
         for item in filter(self._collected.__contains__, self._ran):
@@ -101,7 +103,7 @@ class Recorder:
         return {
             "uses": [self._resolved(use) for use in uses],
             "tests": tests,
-            "kept": {use: [sorted(names), f"{masks['kept', use]:x}"] for use, names in self._tracer.kept.items()},
+            "kept": {self._resolved(use): [sorted(names), f"{masks['kept', use]:x}"] for use, names in kept.items()},
             "collected": Counter(test.partition("::")[0] for test in set(self._collected.values())),
             "early": self._early,
         }

@@ -12,12 +12,14 @@ from dataclasses import dataclass
 from importlib.util import decode_source
 from inspect import CO_OPTIMIZED
 from io import open_code
-from types import CodeType, FrameType, ModuleType
+from types import CodeType, FrameType
 from typing import Any
 
 from .effects import WATCHED, Effects
+from .keepers import Keepers, Place
+from .lasting import Lasting
 from .spans import Spans
-from .state import Lasting, Source, Writes
+from .writes import Source, Writes
 
 monitoring: Any = getattr(sys, "monitoring", None)
 MOST_FRESH_STARTS = 20  # of one keeping function in one test; later calls only get what the test has not run yet
@@ -30,6 +32,7 @@ class Function:
     number: int
     use: str
     writes: Writes | None  # None for a module
+    places: list[Place]
     keeping: bool = False
     armed: bool = True
 
@@ -37,8 +40,8 @@ class Function:
 class Tracer:
     def __init__(self, spans: Spans, effects: Effects) -> None:
         self._spans, self._effects = spans, effects
-        self.lasting = Lasting(self._is_own)
-        self.kept: dict[str, set[str]] = {}  # function → the names under which it has left something
+        self.lasting = Lasting(self._path)
+        self.keepers = Keepers(spans, self.lasting)
         self._functions: dict[int, Function] = {}
         self._watched: dict[int, tuple[str, str]] = {}
         self._sources: dict[str, Source] = {}
@@ -104,9 +107,10 @@ class Tracer:
             if name != "<module>":
                 if not code.co_flags & CO_OPTIMIZED or not (name := _ANONYMOUS.sub("", name)) or name[0] == "<":
                     return  # part of a statement of the module
-                writes = self._source(code.co_filename).writes(frame, self._is_own)
+                writes = self._source(code.co_filename).writes(code)
             use = f"call:{path}::{name}"
-            function = self._functions[id(code)] = Function(code, self._spans.number(use), use, writes)
+            places = self.keepers.in_module(writes, frame) if writes else []
+            function = self._functions[id(code)] = Function(code, self._spans.number(use), use, writes, places)
             monitoring.set_local_events(self._tool, code, self._starts)
             self._enter(function, frame)
         elif watched := WATCHED.get((str(frame.f_globals.get("__name__")), name)):
@@ -122,45 +126,45 @@ class Tracer:
             self._effects.note(watched[0], frame.f_locals.get(watched[1]), frame)
 
     def _enter(self, function: Function, frame: FrameType) -> None:
-        writes, spans, may_keep = function.writes, self._spans, False
-        names = writes.always if writes else frozenset()
-        if writes and writes.through:
-            variables = frame.f_locals
-            for variable, more in writes.through.items():
-                if self.lasting.holds(value := variables.get(variable)):
-                    names = names.union(more)
-                may_keep = may_keep or self.lasting.holds_the_like(value)
-        if names or writes is None:
-            self._begin_keeping(function, names)
-        elif function.armed and not (may_keep or function.keeping):
+        writes, places, likely = function.writes, function.places, False
+        if writes and writes.of_call:
+            more, likely = self.keepers.in_call(writes, frame)
+            places = [*places, *more]
+        if writes is None:
+            self._await_end(function)
+            self.keepers.names.setdefault(function.use, set())
+            self._spans.begin(("kept", function.use))
+        elif places or writes.unseen:
+            self._await_end(function)
+            self.keepers.begin(function.use, places, writes.unseen)
+        elif function.armed and not (likely or function.keeping):
             function.armed = False
             monitoring.set_local_events(self._tool, function.code, 0)
             self._resting.append(function)
-        spans.mark(function.number)
+        self._spans.mark(function.number)
 
-    def _begin_keeping(self, function: Function, names: frozenset[str]) -> None:
+    def _await_end(self, function: Function) -> None:
+        """All that runs until the function ends is to be noted, even what the test has run before."""
         if not function.keeping:
             function.keeping = True
             monitoring.set_local_events(self._tool, function.code, self._starts | self._ends)
-        self.kept.setdefault(function.use, set()).update(names)
         count = self._fresh_starts[function.use] = self._fresh_starts.get(function.use, 0) + 1
         if count <= MOST_FRESH_STARTS:
             self.rearm()
-        self._spans.begin(("kept", function.use))
 
     def _ended(self, code: CodeType, _offset: int, value: object) -> None:
         function = self._functions.get(id(code))
-        if function and function.keeping:
+        if not (function and function.keeping):
+            return
+        if function.writes is None:
             self._spans.end(("kept", function.use))
-            if function.writes is None:
-                members = sys._getframe(1).f_globals.items()
-                self.lasting.add(*(member for name, member in list(members) if not name.startswith(("__", "@"))))
-            elif function.writes.always and self._fresh_starts.get(function.use, 0) <= MOST_FRESH_STARTS:
-                self._add_result(value)
-
-    def _add_result(self, value: object) -> None:
-        if not self.lasting.holds(value) and not issubclass(type(value), BaseException):
-            self.lasting.add(value)
+            variables = list(sys._getframe(1).f_globals.items())
+            self.lasting.add(*(held for name, held in variables if not name.startswith(("__", "@"))))
+        else:
+            self._spans.end(("keeping", function.use))
+            is_early = self._fresh_starts.get(function.use, 0) <= MOST_FRESH_STARTS
+            if function.writes.unseen and is_early and not self.lasting.holds(value):
+                self.lasting.add(value)
 
     def _path(self, filename: str) -> str | None:
         if filename not in self._paths:
@@ -175,10 +179,3 @@ class Tracer:
             except (OSError, SyntaxError, ValueError):  # compiled under a name that is no file's
                 self._sources[filename] = Source("")
         return self._sources[filename]
-
-    def _is_own(self, value: object) -> bool:
-        """Whether the module or class is the project's."""
-        if not issubclass(type(value), ModuleType):
-            value = sys.modules.get(str(type.__getattribute__(value, "__dict__").get("__module__")))
-        filename = value is not None and object.__getattribute__(value, "__dict__").get("__file__")
-        return isinstance(filename, str) and self._path(filename) is not None

@@ -1,0 +1,90 @@
+"""Finds the calls whose work a later test may see without doing it: those that fill a cache, whatever its kind."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from types import FrameType, ModuleType
+from typing import NamedTuple
+
+from .lasting import ABSENT, Lasting, at, fingerprint, is_a, member
+from .spans import Spans
+from .writes import OWN_CLASS, Writes
+
+MOST_WATCHED = 30  # places of one function in one test; any further ones count as changed
+
+
+class Place(NamedTuple):
+    owner: object
+    path: tuple[str, ...]  # of attributes
+    names: Collection[str]  # by which code can get at it: `.attribute`, `variable` or `other/module.py::variable`
+
+
+class _Variables:
+    """A module's variables as an object, since a frame has only their dictionary."""
+
+    def __init__(self, variables: dict[str, object]) -> None:
+        self.__dict__ = variables
+
+
+class Keepers:
+    def __init__(self, spans: Spans, lasting: Lasting) -> None:
+        self._spans, self._lasting = spans, lasting
+        self.names: dict[str, set[str]] = {}  # function → where it has left something
+        self._watched: dict[str, dict[object, tuple[Place, object]]] = {}  # function → places, as they were before
+
+    def in_module(self, writes: Writes, frame: FrameType) -> list[Place]:
+        """The places that are the same for every call."""
+        found = []
+        for root, *path in writes.of_module:
+            value = frame.f_globals.get(root, ABSENT)
+            if is_a(value, (type, ModuleType)):
+                found += self._within(value, tuple(path))
+            elif value is not ABSENT or not path:
+                found.append(Place(_Variables(frame.f_globals), (root, *path), [root]))
+        return found
+
+    def in_call(self, writes: Writes, frame: FrameType) -> tuple[list[Place], bool]:
+        """The places in lasting objects that this call was given, and whether another call is likely to have some."""
+        variables, found, likely = frame.f_locals, [], False
+        for root, *path in writes.of_call:
+            value = type(variables.get("self")) if root == OWN_CLASS else variables.get(root)
+            if self._lasting.holds(value):
+                found.append(Place(value, tuple(path), [f".{name}" for name in path] or [root]))
+            elif path and self._lasting.holds(inner := member(value, path[0])):  # the class's own, or shared
+                found.append(Place(inner, tuple(path[1:]), [f".{path[0]}"]))
+            likely = likely or self._lasting.holds_the_like(value)
+        return found, likely
+
+    def _within(self, owner: object, path: tuple[str, ...]) -> list[Place]:
+        while path and is_a(inner := member(owner, path[0]), ModuleType):
+            owner, path = inner, path[1:]
+        if not (home := self._lasting.home(owner)):
+            return []
+        names = [f"{home}::{name}" for name in path[:1]] if is_a(owner, ModuleType) else [f".{name}" for name in path]
+        return [Place(owner, path, names)]
+
+    def begin(self, function: str, places: Iterable[Place], unseen: Collection[str]) -> None:
+        watched = self._watched.setdefault(function, {})
+        for place in places:
+            if len(watched) >= MOST_WATCHED:
+                watched[tuple(place.names)] = (Place(None, (), place.names), None)
+            elif (key := (id(place.owner), place.path)) not in watched:
+                watched[key] = (place, fingerprint(at(place.owner, place.path)))
+        if unseen:
+            watched[None] = (Place(None, (), unseen), None)
+        self._spans.begin(("keeping", function))
+
+    def settle(self) -> None:
+        """What was put back by the end of a test is no concern of the next."""
+        masks = self._spans.masks
+        for function in list(self._watched):
+            still_running = ("keeping", function) in self._spans.open
+            for place, before in list(self._watched[function].values()):
+                value = at(place.owner, place.path)
+                if before is None or before != fingerprint(value):
+                    self._lasting.add(value)
+                    self.names.setdefault(function, set()).update(place.names)
+                    masks["kept", function] = masks.get(("kept", function), 0) | masks["keeping", function]
+            if not still_running:
+                del self._watched[function]
+                masks["keeping", function] = 0
