@@ -107,7 +107,7 @@ def test_the_settings_are_found_wherever_they_are_named(empty, monkeypatch, file
     monkeypatch.delenv("DJANGO_SETTINGS_MODULE", raising=False)
     command = "visits/management/commands/greet.py"
     empty.commit(CLINIC | {"pyproject.toml": "", "manage.py": "", UNIT: "import visits.management.commands.greet\n"})
-    assert selected(empty, {command: "\n"}) == {UNIT}
+    assert selected(empty, {command: "\n"}) == {UNIT, COMMAND}
     empty.commit(files)
     assert selected(empty, {command: ""}) == ALL
 

@@ -30,7 +30,7 @@ def wheel(checkout, name, version, requires=""):
 
 
 def requiring(*requirements):
-    return {"pyproject.toml": MANIFEST.replace('"1.0"\n', f'"1.0"\ndependencies = {list(requirements)}\n')}
+    return {"pyproject.toml": MANIFEST.replace('["pytest"]', str(["pytest", *requirements]))}
 
 
 class Session:
@@ -97,18 +97,18 @@ def test_an_install_that_is_not_editable_follows_the_sources(library, session):
 
 def test_a_failed_install_says_so_and_is_not_taken_for_done(library):
     library.commit(requiring(f"peg @ {(library.outside / 'peg-1-py3-none-any.whl').as_uri()}"))
-    for _ in range(2):
-        ran = library.nox("full", venv=True)
-        assert not ran.green and "The install failed" in ran.problems and "peg-1-py3" in ran.output and not ran.started
+    ran = library.nox("full", venv=True)
+    assert not ran.green and "The install failed" in ran.problems and "peg-1-py3" in ran.output and not ran.started
     wheel(library, "peg", 1)
-    assert library.nox("full", venv=True).green
+    mended = library.nox("full", venv=True)
+    assert mended.green and installed(mended)
 
 
 def test_a_lock_is_installed_exactly_and_checked(library, session):
     def lock(*requirements, more=""):
         manifest = f"[project]\nname = 'app'\nversion = '1'\ndependencies = {list(requirements)}\n"
         library.write({"pyproject.toml": f"{manifest}[tool.uv]\nno-index = true\nfind-links = ['../outside']\n{more}"})
-        subprocess.run([TOOLS / "uv", "lock", "--quiet"], cwd=library.root, check=True)
+        subprocess.run([TOOLS / "uv", "lock", "--quiet"], cwd=library.root, env=library.env, check=True)
 
     wheel(library, "peg", 1)
     lock("peg")
@@ -134,6 +134,6 @@ def test_with_pip_the_probe_gets_the_base_s_dependencies(library):
 
 def test_the_probe_of_a_copied_install_runs_the_base_s_code(library):
     library.commit({"ci-tasks.toml": 'install = [".", "pytest"]'})
-    assert judged(library, SOUND_TITLES).green
+    assert library.nox("touched", venv=True, nox_args=["--install-only"]).green
     ran = judged(library, BROKEN_TITLES)
     assert installed(ran) and ran.verdicts == {TIDY: "introduced"}

@@ -113,9 +113,9 @@ def test_a_probe_gets_the_base_s_services_though_the_leg_is_renamed(library):
                 assert server.recv(9) == b"a"
     """
     library.commit({"ci-tasks.toml": f"[legs.old]{leg}", "tools/serve.py": server, TITLES: test})
-    library.commit(BROKEN_TITLES | {"ci-tasks.toml": f"[legs.new]{leg}"})
-    for venv in (False, True):
-        assert library.nox("touched", "--base", "HEAD~1", venv=venv).verdicts == {TIDY: "introduced"}
+    renamed = BROKEN_TITLES | {"ci-tasks.toml": f"[legs.new]{leg}"}
+    assert judged(library, renamed).verdicts == {TIDY: "introduced"}
+    assert library.nox("touched", "--base", "HEAD~1").verdicts == {TIDY: "introduced"}  # and under --no-venv
     assert not is_listening("127.0.0.1", port)
 
 

@@ -60,7 +60,7 @@ def legs(checkout):
 
 def test_a_locked_workspace_is_judged_rightly(empty):
     empty.write(WORKSPACE)
-    subprocess.run([TOOLS / "uv", "lock", "--quiet"], cwd=empty.root, check=True)
+    subprocess.run([TOOLS / "uv", "lock", "--quiet"], cwd=empty.root, env=empty.env, check=True)
     adopt(empty, {})
     sound = judged(empty, {FARE: "FARE = 2 + 2\n"})
     assert sound.green and sound.report["selected"] == [API, CORE] and sum(sound.started.values()) == 2
@@ -127,7 +127,7 @@ def test_a_declared_leg_keeps_what_it_claims_in_a_member(workspace):
 
 def test_a_project_inside_a_workspace_takes_its_lock_and_probes_the_members_beside_it(empty):
     empty.write(WORKSPACE | member("api", '"ferry-core"', '[dependency-groups]\ntest = ["pytest"]\n'))
-    subprocess.run([TOOLS / "uv", "lock", "--quiet"], cwd=empty.root, check=True)
+    subprocess.run([TOOLS / "uv", "lock", "--quiet"], cwd=empty.root, env=empty.env, check=True)
     empty.commit({".gitignore": "__pycache__/\n", "packages/api/noxfile.py": "import ci_tasks\nci_tasks.register()\n"})
     ran = judged(empty, {FARE: "FARE = 5\n"}, nox_args=["-f", "packages/api/noxfile.py"])
     assert ran.verdicts == {"tests/test_it.py::test_it": "introduced"}

@@ -23,6 +23,7 @@ def adopt(checkout, files):
 def judged(checkout, files, *args, **options):
     """The gate's run on one more commit, against the commit before it."""
     checkout.commit(files)
+    checkout.env.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process would compile pytest and Django anew
     ran = checkout.nox("touched", "--base", "HEAD~1", *args, **{"venv": True} | options)
     assert not checkout.git("status", "--porcelain")
     return ran
