@@ -94,20 +94,21 @@ class Launch:
         found = sections.split(text, [order.package for order in orders], succeeded=succeeded)
         runs = [results.of(o, found.ended[o.package.path], self.root) for o in orders if o.package.path in found.ended]
         name = f"go test in the leg {self.job.name}"
-        if done.timed_out or done.code not in (0, 1):
+        if done.timed_out or (done.code or 0) < 0:
             yield Run([result for run in runs for result in run.results], [_stopped(name, done, text)])
             return
         yield from runs
-        missing = {order.package.path for order in orders} - found.ended.keys()
-        if found.unbuilt:
-            message = f"{some(found.unbuilt)} could not be built. Mend what go reports."
+        missing = {order.package.path for order in orders}.difference(found.ended, found.unbuilt)
+        expected = 0 if all(section.succeeded for section in found.ended.values()) else 1
+        if found.unbuilt or (missing and found.complaints):  # Go 1.19 gives some of those no line
+            message = f"{some([*found.unbuilt, *missing])} could not be built. Mend what go reports."
         elif missing:
             message = f"{name} {done.ending()}, with no result for {some(missing)}. Mend what it reports."
-        elif not succeeded and all(section.succeeded for section in found.ended.values()):
+        elif done.code != expected:
             message = f"{name} {done.ending()}, which no failing test explains. Mend what it reports."
         else:
             return
-        yield Run(problems=[Problem(message, results.essence(text))])
+        yield Run(problems=[Problem(message, found.complaints or results.essence(text))])
 
     def _test(self, command: Sequence[str], folder: Path) -> process.Process:
         variables, log = standing_in(folder, self.job.environment.variables), self._next_log()

@@ -10,6 +10,7 @@ from ci_tasks.runners.go.packages import Package
 from ci_tasks.runners.go.transcript import Transcript
 
 _PACKAGE_LINE = re.compile(r"(ok  |FAIL|\?   |)\t(\S+)(?:\t| \[(build|setup) failed\]).*\n")
+_COMPLAINT = re.compile(r"^# .*\n(?:(?!=== |--- |PASS|FAIL|ok  |\?   ).*\n)*", re.MULTILINE)
 MOST_LOOKALIKES = 5
 
 
@@ -24,7 +25,7 @@ class Section:
 class Sections:
     ended: dict[str, Section]  # by import path
     unbuilt: list[str]
-    rest: str  # what follows the last package line
+    complaints: str  # the compiler's and vet's
 
 
 def split(text: str, packages: Sequence[Package], *, succeeded: bool) -> Sections:
@@ -42,7 +43,7 @@ def split(text: str, packages: Sequence[Package], *, succeeded: bool) -> Section
             ended[package.path] = _section("", succeeded=all(line[1] != "FAIL" for line in own))
         elif candidates := [line for line in own if line.start() >= start and line[1] in ("ok  ", "FAIL")]:
             ended[package.path], start = _choose(text, start, candidates)
-    return Sections(ended, unbuilt, text[start:])
+    return Sections(ended, unbuilt, "" if succeeded else "".join(_COMPLAINT.findall(text)))
 
 
 def _choose(text: str, start: int, candidates: Sequence[re.Match[str]]) -> tuple[Section, int]:
