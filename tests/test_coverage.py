@@ -87,6 +87,19 @@ def test_a_floor_with_no_data_is_red(library, options):
     assert not ran.green and "nothing was measured" in ran.problems
 
 
+def test_a_floor_is_red_where_coverage_is_not_installed(library):
+    (library.outside / "uninstalled.py").write_text("import sys\n\nsys.modules['coverage'] = None\n")
+    library.commit({"tox.ini": "[pytest]\naddopts = -p uninstalled\n[coverage:report]\nfail_under = 10\n"})
+    ran = library.nox("full")
+    assert not ran.green and len(ran.started) == 3 and "Add coverage or pytest-cov" in ran.problems
+
+
+def test_a_floor_is_not_judged_on_a_part_of_the_suite(library):
+    library.commit(manifest("--cov=lending --cov-fail-under=100") | {"tests/test_loans.py": "import nothing\n"})
+    ran = library.nox("full")
+    assert not ran.green and ran.steps == {"coverage": "skipped"}
+
+
 def test_the_floor_can_be_switched_off_and_is_not_the_business_of_touched(library):
     options = "--cov=lending --cov-fail-under=100"
     library.propose(UNUSED | manifest(options))

@@ -54,7 +54,7 @@ def project(fault="", settings=""):
         ("date = time.gmtime(315532800 + os.getpid() * 2)[:6]", "", "not their order, times or modes"),
         ("PKG_INFO = 'Summary: ' + os.getcwd()", "", "Two builds gave sdists that differ in PKG-INFO."),
         ("not_in_sdist = ['slip.html']", "", "the sdist gave wheels that differ in lending/slip.html."),
-        ("not_in_sdist = ['backend.py']", "", "The from-sdist build failed"),
+        ("raise SystemExit('no compiler')", "", "The first build failed"),
         ("not_in_wheel = ['lending/slip.html']", "resources = 'lending/*.*'", "The wheel lacks lending/slip.html."),
         ("not_in_wheel = ['lending/fines.py']", "smoke = 'python -c \"import lending.loans\"'", "smoke command failed"),
         ("", "smoke = 'pytest --version'", "gave no program pytest"),

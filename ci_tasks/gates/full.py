@@ -15,7 +15,8 @@ def run(context: Context) -> None:
         _install(context)
         return
     plan = legs.take(context) if options.from_plan else _plan(context)
-    opening.show_plan(context.terminal, plan, in_full=options.plan, noun=context.project.runner.noun)
+    if plan.legs:  # the leg that runs the steps has no tests
+        opening.show_plan(context.terminal, plan, in_full=options.plan, noun=context.project.runner.noun)
     if options.plan:
         legs.publish(context, plan, steps=bool(Schedule(steps(context.project)).tasks))
         return
