@@ -58,6 +58,12 @@ def test_one_command_adopts_a_project_and_a_second_changes_nothing(library):
     assert library.nox("full", env=NO_SCRIPT_MODE).green
 
 
+def test_from_a_folder_inside_the_project_it_adopts_the_project(library, init):
+    library.commit({"noxfile.py": None})
+    assert "wrote     ../noxfile.py" in init(folder="tests").output
+    assert not library.git("status", "--porcelain", "tests")
+
+
 def test_nothing_is_overwritten(library, init):
     theirs = {
         ".github/workflows/ci.yml": "name: theirs\n",
@@ -93,7 +99,7 @@ def test_files_keep_their_line_ends_mark_and_mode(library, init):
     assert "Nothing was changed" in init().output
 
 
-@pytest.mark.parametrize("manifest", [None, "tool = { ruff = {} }\n"])
+@pytest.mark.parametrize("manifest", [None, "tool = { ruff = {} }\n", "tool = 3\nproject = 4\n"])
 def test_settings_get_a_file_of_their_own_where_the_manifest_cannot_take_them(library, init, manifest):
     library.commit({"pyproject.toml": manifest})
     assert init().code == 0 and not library.git("diff")

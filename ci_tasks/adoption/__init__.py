@@ -14,8 +14,10 @@ from ci_tasks.adoption.noxfile import Noxfile
 from ci_tasks.config.reader import read_toml
 from ci_tasks.errors import GateError
 from ci_tasks.project import Project
+from ci_tasks.runners.pytest.manifests import table
 from ci_tasks.templates import Templates
 
+MANIFESTS = ("noxfile.py", "ci-tasks.toml", "pyproject.toml", "setup.py", "go.mod")
 FOR_PROMOTION = ("workflows/promote-staging.yml", "workflows/release.yml")
 USERS_OWN = ("actions/project-setup/action.yml", "zizmor.yml")  # expected to differ
 
@@ -28,6 +30,14 @@ class Adoption:
     extended: Mapping[Path, bytes]  # the project's own files that are new, or gain something: their whole content
     github: Mapping[str, str]  # path under .github/ → text
     warnings: Sequence[str]
+
+
+def project_around(folder: Path) -> Project:
+    """Before it has a noxfile, a project's root is known by its manifest."""
+    project = Project.around(folder)
+    inside = (root for root in (project.root, *project.root.parents) if root.is_relative_to(project.repo.top))
+    root = next((root for root in inside if any((root / name).exists() for name in MANIFESTS)), project.root)
+    return project if root == project.root else Project.at(root)
 
 
 def plan(project: Project, given_source: str | None) -> Adoption:
@@ -56,13 +66,13 @@ def _content(path: Path) -> bytes:
 
 
 def _has_settings(root: Path) -> bool:
-    tools = read_toml(root / "pyproject.toml").get("tool", {})
+    tools = table(read_toml(root / "pyproject.toml"), "tool")
     return (root / "ci-tasks.toml").exists() or any(name.lower().replace("_", "-") == "ci-tasks" for name in tools)
 
 
 def _starting_settings(project: Project, runner: str, line: Sequence[str]) -> dict[Path, bytes]:
-    def text(table: str) -> str:
-        return Templates(runner, facts.for_settings(project, line, table)).part("settings")
+    def text(heading: str) -> str:
+        return Templates(runner, facts.for_settings(project, line, heading)).part("settings")
 
     if manifest := _content(project.root / "pyproject.toml"):
         content = noxfiles.appended(manifest, text("tool.ci-tasks"))

@@ -15,6 +15,7 @@ from ci_tasks.config.reader import read_toml
 from ci_tasks.errors import GateError
 from ci_tasks.options import EVERY
 from ci_tasks.project import Project
+from ci_tasks.runners.pytest.manifests import table
 
 PYTHONS = ("3.13", "3.14", "3.12", "3.11", "3.10", "3.9")  # by preference
 
@@ -43,11 +44,11 @@ def for_workflows(project: Project, line: Sequence[str], noxfile: Noxfile, sourc
     }
 
 
-def for_settings(project: Project, line: Sequence[str], table: str) -> dict[str, str]:
-    """`table` holds the settings in their file; it is empty where they have the file to themselves."""
+def for_settings(project: Project, line: Sequence[str], heading: str) -> dict[str, str]:
+    """`heading` names their table; it is empty where they have a file to themselves."""
     unusual = line[1:] and tuple(line[1:]) != ("staging", "main")
     return {
-        "settings_header": f"[{table}]" if table else "",
+        "settings_header": f"[{heading}]" if heading else "",
         "runner": runners.name_for(project.root, project.settings),
         "built_in_steps": ", ".join(project.runner.checks()),
         "trunk": _literal(line[0]),
@@ -68,7 +69,7 @@ def _python(project: Project) -> str:
     pin = project.root / ".python-version"
     if pin.is_file() and (pinned := re.search(r"3\.[0-9]+", pin.read_text(encoding="utf-8", errors="replace"))):
         return pinned[0]
-    required = str(read_toml(project.root / "pyproject.toml").get("project", {}).get("requires-python", ""))
+    required = str(table(read_toml(project.root / "pyproject.toml"), "project").get("requires-python", ""))
     try:
         allowed = SpecifierSet(required)
     except InvalidSpecifier:

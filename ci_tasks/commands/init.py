@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ci_tasks.errors import GateError
-from ci_tasks.project import Project
 from ci_tasks.report.terminal import Terminal
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace, terminal: Terminal) -> bool:
     from ci_tasks import adoption  # late: the other commands need not pay for it
 
-    project = Project.around(Path.cwd())
+    project = adoption.project_around(Path.cwd())
     plan = adoption.plan(project, options.source)
     terminal.field("branches", " -> ".join(plan.line))
     terminal.field("source", plan.source)
