@@ -85,11 +85,13 @@ def test_a_plan_names_its_gaps_by_the_commits_settings_and_a_dry_run_does_all_bu
     step = '{ run = "never", needs = ["no-such-{tool}"], matrix = { tool = ["db"] } }'
     road.land(settings(f'os = ["windows-latest"]\nfull.steps.remote = {step}'))
     road.land({"pyproject.toml": MANIFEST}, FRIDAY_NIGHT)
+    road.checkout.git("update-index", "--add", "--cacheinfo", f"160000,{road.start},vendor")
     with Webhook() as webhook:
         plan = road.promote("--plan", env=webhook.env)
         assert ending(plan) == (True, "planned") and not plan.started and not webhook.texts
         assert "CI has windows-latest" in plan.output and "remote[tool=db], which needs no-such-db" in plan.output
-        assert not (road.checkout.outside / "box.lock").exists()
+        assert "the submodule vendor" in plan.output and not (road.checkout.outside / "box.lock").exists()
+        road.checkout.git("reset", "--quiet")
         dry = road.promote("--dry-run", env=webhook.env)
     assert ending(dry) == (True, "planned") and len(dry.started) == 3 and dry.steps["remote[tool=db]"] == "skipped"
     assert road.tip("staging") == road.start and "in a dry run" in webhook.texts[0]
@@ -205,7 +207,11 @@ def test_a_kill_between_check_and_push_moves_nothing_and_the_next_run_checks_aga
 def test_the_check_holds_the_box_lock(road):
     finish = begin(road, "one", road.land(held(road.checkout)))
     second = road.promote("--no-wait", env={"CI_TASKS_LOCK": str(road.checkout.outside / "one.lock")})
-    assert not second.green and "holds the box lock" in second.problems and road.tip("staging") == road.start
+    assert (
+        ending(second) == (False, "refused")
+        and "holds the box lock" in second.problems
+        and road.tip("staging") == road.start
+    )
     assert ending(finish()) == (True, "promoted")
 
 

@@ -90,11 +90,12 @@ class Promotion:
 
     def _check(self, candidate: Candidate) -> None:
         commit = candidate.commit.id
-        self.report.fields["outcome"] = Outcome.RED
-        if self.options.checked:
-            check.accept(self.context, commit, self.options.checked)
-        else:
-            check.run(self.context, commit)
+        with contextlib.nullcontext() if self.options.checked else self.context.box_lock():
+            self.report.fields["outcome"] = Outcome.RED  # until it is proved otherwise
+            if self.options.checked:
+                check.accept(self.context, commit, self.options.checked)
+            else:
+                check.run(self.context, commit)
         if not self.report.green:
             self.report.hints.append(f"To look into it: git switch --detach {commit[:10]} && nox -s light full")
             raise GateError(

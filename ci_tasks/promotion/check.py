@@ -24,14 +24,13 @@ NewVenv = Callable[[Path], Venv]
 
 
 def run(context: Context, commit: str) -> None:
-    """Each gate has a checkout to itself, so that no step can mend what the tests then see."""
+    """The caller holds the box lock. Each gate has its own checkout, so that no step can mend what the tests see."""
     venv = context.environment.venv
-    with context.box_lock():
-        for gate in (_light, _full):
-            with exactly(context, commit, venv.create if venv else None) as there:
-                gate(there, context.project)
-            if not context.report.green:
-                return
+    for gate in (_light, _full):
+        with exactly(context, commit, venv.create if venv else None) as there:
+            gate(there, context.project)
+        if not context.report.green:
+            return
 
 
 def accept(context: Context, commit: str, folder: Path) -> None:
@@ -106,4 +105,6 @@ def gaps(context: Context, commit: str) -> list[str]:
     for name, task in (run for tasks in runs for run in tasks.items()):
         if reason := engine.lacking(context, task.step):
             found.append(f"the step {name}, which {reason} and is skipped without it")
-    return found
+    repo = context.project.repo
+    absent = [path for path in repo.tree.submodules if not (repo.root / path / ".git").exists()]
+    return found + [f"the submodule {path}, until you run git submodule update --init" for path in absent]

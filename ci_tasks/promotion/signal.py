@@ -8,12 +8,12 @@ from ci_tasks.promotion.line import Line
 
 
 def production(line: Line, now: datetime) -> list[str]:
-    """Nothing where the last branch follows the trunk itself."""
-    if len(line.branches) < 3:
-        return []
+    """Nothing where there is no staging between the trunk and the last branch."""
     staging, main = line.branches[-2:]
-    if absent := [branch for branch in (staging, main) if branch not in line.tips]:
-        return [line.absence(absent[0])]
+    if staging == line.branches[0] or staging not in line.tips:
+        return []
+    if main not in line.tips:
+        return [line.absence(main)]
     soaked = line.remote.repo.log(line.tips[staging], f"^{line.tips[main]}")
     if not soaked:
         return [f"{main} has all that {staging} held before this run."]
