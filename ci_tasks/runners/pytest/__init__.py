@@ -129,7 +129,7 @@ class Runner:
         variables = {name: job.environment.variables[name] for name in job.leg.env}
         variables["PYTHONHASHSEED"] = job.environment.variables.get("PYTHONHASHSEED") or str(job.seed)
         folder, venv = self.repo.root / job.leg.root, job.environment.venv
-        python = os.path.relpath(venv.python, folder) if venv else "python"
+        python = os.path.relpath(venv.python, folder) if venv and not job.head else "python"  # or it is temporary
         test = result.test.removeprefix(f"{job.leg.root}/")
         command = shlex.join([python, "-m", "pytest", *self.settings.args, *choosing.without_files(job.leg.args), test])
         command = " ".join([*(f"{name}={shlex.quote(value)}" for name, value in variables.items()), command])
