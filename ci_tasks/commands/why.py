@@ -24,11 +24,41 @@ def run(options: argparse.Namespace, terminal: Terminal) -> bool:
     change = changes.find(project, options.base or os.environ.get("BASE") or None, dirty=True)
     if path in project.runner.tests():
         _explain_test(path, project, change, terminal)
+    elif "::" in options.path and (project.root / path).is_file():
+        terminal.say((one_line(path), "bold"), " is selected whenever any test is: only the test runner knows it.")
     elif (project.root / path).is_file() or path in change.paths:
         _explain_source(path, project, terminal)
     else:
         raise GateError(f"{options.path} is not a file of this project. Give the path of a test or of a source file.")
+    if project.settings.touched.narrow:
+        _explain_narrowing(path + "".join(options.path.partition("::")[1:]), project, change, terminal)
     return True
+
+
+def _explain_narrowing(typed: str, project: Project, change: changes.Change, terminal: Terminal) -> None:
+    """`typed` stands for a test, or for all those of a file, a class or a parametrized function."""
+    from ci_tasks import narrow  # late: every command pays for this module's imports
+    from ci_tasks.narrow import recording
+    from ci_tasks.pipeline import plan as plans
+
+    plan, file = plans.for_change(project, change), typed.partition("::")[0]
+    is_test = "::" in typed or file in project.runner.tests()
+    if not plan.legs or file in plan.leave_out:
+        return
+    try:
+        decision = narrow.judge(project, recording.load(project.root), plan)
+    except GateError as error:
+        terminal.say(f"Nothing is narrowed: {error}.")
+        return
+    known = (*decision.kept, *decision.dropped)
+    tests = sorted(test for test in known if test == typed or test.startswith((f"{typed}::", f"{typed}[")))
+    for test in tests:
+        if test in decision.kept:
+            terminal.say((one_line(test), "bold"), f" is kept: {one_line(decision.kept[test])}.")
+        else:
+            terminal.say((one_line(test), "bold"), " is dropped: nothing that it was recorded to use has changed.")
+    if is_test and not tests:
+        terminal.say((one_line(typed), "bold"), " is kept if it exists: the recording does not know it.")
 
 
 def _explain_test(test: str, project: Project, change: changes.Change, terminal: Terminal) -> None:

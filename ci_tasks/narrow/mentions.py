@@ -27,6 +27,10 @@ def of(nodes: Iterable[ast.AST], imported: Mapping[str, str]) -> frozenset[str]:
                 if name in imported and node not in owners:
                     found.add(WHOLE + imported[name])
                 found.update(_reflection(imported.get(name, name)))
+            case ast.AugAssign(ast.Attribute() as target):
+                found.update(_attribute(target, imported, whole=False))
+            case ast.Attribute(owner, _, ast.Store()):
+                owners.add(owner)
             case ast.Attribute(owner, name):
                 found.update(_attribute(node, imported, whole=node not in owners))
                 if name != "__dict__":

@@ -23,14 +23,18 @@ def show_change(terminal: Terminal, change: Change) -> None:
 
 def show_plan(terminal: Terminal, plan: Plan, *, in_full: bool, noun: str = "test file") -> None:
     files = {file for leg in plan.legs for file in leg.files}
-    if plan.everything:
+    if narrowed := plan.narrowed:
+        recorded = plural(narrowed["kept"] + narrowed["dropped"], "test")
+        how = f"narrowed by the recording of {narrowed['commit'][:10]}"
+        terminal.field("selected", f"{narrowed['kept']} of {recorded} ({how}), and any that are new")
+    elif plan.everything:
         terminal.field("selected", f"everything ({plural(len(files), noun)}){', because' if plan.reasons else ''}")
     elif files:
         known = len(files | {unit for unit in plan.leave_out if "::" not in unit})
         terminal.field("selected", f"{len(files)} of {plural(known, noun)}, which can reach the change")
     else:
         terminal.field("selected", "nothing: no test can reach the change")
-    details = list(plan.reasons) if plan.everything else sorted(files)
+    details = list(plan.reasons) if plan.everything else sorted(plan.selected if narrowed else files)
     most = MOST_LISTED if in_full else MOST_REASONS
     for line in details[:most]:
         terminal.field("", line)

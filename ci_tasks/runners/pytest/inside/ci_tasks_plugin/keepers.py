@@ -64,6 +64,7 @@ class Keepers:
         return [Place(owner, path, names)]
 
     def begin(self, function: str, places: Iterable[Place], unseen: Collection[str]) -> None:
+        self._spans.begin(("keeping", function))
         watched = self._watched.setdefault(function, {})
         for place in places:
             if len(watched) >= MOST_WATCHED:
@@ -72,19 +73,17 @@ class Keepers:
                 watched[key] = (place, fingerprint(at(place.owner, place.path)))
         if unseen:
             watched[None] = (Place(None, (), unseen), None)
-        self._spans.begin(("keeping", function))
 
     def settle(self) -> None:
         """What was put back by the end of a test is no concern of the next."""
         masks = self._spans.masks
         for function in list(self._watched):
-            still_running = ("keeping", function) in self._spans.open
-            for place, before in list(self._watched[function].values()):
+            while ("keeping", function) in self._spans.open:  # a thread's loop, which must not gather every later use
+                self._spans.end(("keeping", function))
+            for place, before in list(self._watched.pop(function).values()):
                 value = at(place.owner, place.path)
                 if before is None or before != fingerprint(value):
                     self._lasting.add(value)
                     self.names.setdefault(function, set()).update(place.names)
                     masks["kept", function] = masks.get(("kept", function), 0) | masks["keeping", function]
-            if not still_running:
-                del self._watched[function]
-                masks["keeping", function] = 0
+            masks["keeping", function] = 0
