@@ -106,7 +106,9 @@ def test_a_failed_install_says_so_and_is_not_taken_for_done(library):
 
 def test_a_lock_is_installed_exactly_and_checked(library, session):
     def lock(*requirements, more=""):
-        manifest = f"[project]\nname = 'app'\nversion = '1'\ndependencies = {list(requirements)}\n"
+        manifest = (
+            f"[project]\nname = 'app'\nversion = '1'\nrequires-python = '>=3'\ndependencies = {list(requirements)}\n"
+        )
         library.write({"pyproject.toml": f"{manifest}[tool.uv]\nno-index = true\nfind-links = ['../outside']\n{more}"})
         subprocess.run([TOOLS / "uv", "lock", "--quiet"], cwd=library.root, env=library.env, check=True)
 
@@ -121,6 +123,16 @@ def test_a_lock_is_installed_exactly_and_checked(library, session):
     lock("hook", more="override-dependencies = ['peg==1']")
     with pytest.raises(GateError, match="leaves requirements broken"):
         session.installs_after({})
+
+
+def test_a_standard_lock_file_is_installed_before_the_project(library, session):
+    wheel(library, "peg", 1)
+    library.write({"wanted.in": "peg\n"})
+    command = "pip compile --quiet --no-index --find-links ../outside wanted.in --output-file pylock.toml"
+    subprocess.run([TOOLS / "uv", *command.split()], cwd=library.root, env=library.env, check=True)
+    wheel(library, "peg", 2)
+    assert session.installs_after(requiring("peg"))
+    assert session.prints("import lending, peg; print(peg.VERSION)") == "1"
 
 
 def test_with_pip_the_probe_gets_the_base_s_dependencies(library):

@@ -1,5 +1,7 @@
 """The project under test may be on another Python, and another pytest, than the gate."""
 
+import os
+
 import pytest
 from support import needs
 from support.adopted import NO_DOWNLOADS, adopt, judged
@@ -9,7 +11,10 @@ from support.samples import BROKEN_TITLES, LIBRARY, MANIFEST, SOUND_TITLES, STIL
 @pytest.mark.parametrize(
     ("python", "requirement", "major"), [("3.9", "pytest==7.0.*", "== 7"), ("3.15", "pytest", ">= 9")]
 )
-def test_the_oldest_and_the_newest_are_judged_rightly(empty, python, requirement, major):
+def test_the_oldest_and_the_newest_are_judged_rightly(empty, monkeypatch, python, requirement, major):
+    if folder := os.environ.get("CI_TASKS_TEST_PYTHONS"):
+        monkeypatch.setenv("PATH", folder, prepend=os.pathsep)
+        empty.env["PATH"] = os.pathsep.join([folder, empty.env["PATH"]])
     needs.program(f"python{python}", "--version")
     versions = f"""
         import sys, pytest, lending.titles

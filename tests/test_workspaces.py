@@ -105,6 +105,12 @@ def test_the_tests_at_the_root_are_the_leg_rest(workspace):
     assert "tests/test_whole.py" not in selected(workspace, member("api"))
 
 
+def test_a_member_with_only_a_plugin_s_own_tests_is_not_forgotten(workspace):
+    members = member("specs") | member("untested") | {"packages/specs/tests/fares.yaml": ""}
+    found = planned(workspace, members | {"uv.lock": ""})
+    assert [leg.name for leg in found.legs] == ["api", "cli", "core", "specs"]
+
+
 def test_members_become_legs_with_names_that_differ(workspace):
     globs = 'members = ["./packages/*/", "tools/**", "."]\nexclude = ["packages/cli"]\n'
     others = {f"{folder}/pyproject.toml": "" for folder in ("tools/api", "tools/a/rest", "packages/api/sample")}

@@ -92,8 +92,9 @@ def _run_at_base(case: Case, trial: Trial, jobs: Jobs, base: Project) -> Run:
     head = jobs.context
     folder, log = head.folders.temporary("env"), head.folders.logs / "install-base.log"
     environment = base.runner.borrow(head.project.runner, head.environment, case.last_on_head, folder, log)
-    _, (leg,) = divide(base, [case.result.file], everything=False)  # the change may have renamed it, or moved the test
-    jobs = replace(jobs, name=leg.name, context=replace(head, project=base, environment=environment))
+    _, legs = divide(base, [case.result.file], everything=False)  # the change may have renamed it, or moved the test
+    name = legs[0].name if legs else jobs.name
+    jobs = replace(jobs, name=name, context=replace(head, project=base, environment=environment))
     job = replace(jobs.new(trial, case.scope(trial)), head=head.project.root, collect_only=trial is Trial.LOOKUP)
     with jobs.services(f"{trial}-service"):
         return base.runner.run(job, Pulse())
