@@ -70,14 +70,22 @@ def divide(project: Project, tests: Collection[str], *, everything: bool) -> tup
     for test in sorted(tests):
         files.setdefault(leg_of(claims, test), []).append(test)
     if everything:  # a leg may hold only tests that the plan has not heard of
-        owners = {leg_of(claims, path) for path in project.repo.tree.blobs} if len(claims) > 1 else set()
-        files = {name: [] for name in owners if name and declared[name].tests} | files or {REST: []}
+        started = {declared[name].root for name in files if name}
+        for path in project.repo.tree.blobs if len(claims) > 1 else ():
+            if (name := leg_of(claims, path)) and _may_hold_tests(declared[name], path, started):
+                files.setdefault(name, [])
+        files = files or {REST: []}
     busy = [name for name in declared if name in files]
     # Those tests go to the last leg at work under their root. Any other root keeps its files to itself.
     heirs = {leg.root: name for name, leg in declared.items() if not leg.tests}
     heirs |= {declared[name].root: name for name in busy if declared[name].root in heirs}
     kept = [claim for claim in claims if claim.leg in busy] + [Claim(name, root) for root, name in heirs.items()]
     return sorted(kept, key=_deepest_first), [PlannedLeg(name, files[name]) for name in busy]
+
+
+def _may_hold_tests(leg: Leg, path: str, started: Collection[str]) -> bool:
+    """In a root where no leg would start, as in a package with nothing but a plugin's own kind of test files."""
+    return bool(leg.tests) or (leg.root not in started and "/test" in f"/{path.removeprefix(leg.root)}")
 
 
 def _claims(legs: Mapping[str, Leg]) -> list[Claim]:
