@@ -10,7 +10,7 @@ from support.samples import LIBRARY, MANIFEST, SOUND_FINES
 from support.workflow import Workflow
 
 from ci_tasks import cli
-from ci_tasks.pipeline import check as checking
+from ci_tasks.ci import check as checking
 
 ONE, TWO = "rest-1of2", "rest-2of2"
 RED = {"green": False, "problems": ["The gate was interrupted."]}

@@ -7,7 +7,7 @@ import time
 import pytest
 from support.hub import REPOSITORY, TOKEN, Hub, actions, pull_request
 
-from ci_tasks.pipeline import issues
+from ci_tasks.ci import issues
 from ci_tasks.report.model import Failure, Report
 from ci_tasks.runners.model import Result
 from ci_tasks.system.github import ApiError, Client

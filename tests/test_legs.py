@@ -8,7 +8,7 @@ from support.hub import Hub, actions, pull_request
 from support.samples import BROKEN_TITLES, MANIFEST, SOUND_FINES, SOUND_TITLES, TIDY, TITLES
 from support.workflow import Workflow
 
-from ci_tasks.pipeline.issues import NIGHTLY, WARNINGS
+from ci_tasks.ci.issues import NIGHTLY, WARNINGS
 
 
 def settings(text):

@@ -2,10 +2,10 @@
 
 import pytest
 
+from ci_tasks.ci import matrix
 from ci_tasks.config import Settings
 from ci_tasks.config.reader import table
 from ci_tasks.errors import GateError
-from ci_tasks.pipeline import matrix
 
 
 def jobs(runners=1, leg=None, **top):

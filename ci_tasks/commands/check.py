@@ -17,10 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace, terminal: Terminal) -> bool:
     from ci_tasks import gates  # late, like the rest: every subcommand pays for what this module imports
+    from ci_tasks.ci import check, issues
     from ci_tasks.context import Context, Folders
     from ci_tasks.errors import GateError
     from ci_tasks.options import Options
-    from ci_tasks.pipeline import check, issues
     from ci_tasks.project import Project
     from ci_tasks.report.model import Report
     from ci_tasks.system import actions

@@ -1,8 +1,9 @@
 """Run the tests that this change can reach, and tell whose each failure is."""
 
+from ci_tasks.ci import legs
 from ci_tasks.context import Context
 from ci_tasks.pipeline import change as changes
-from ci_tasks.pipeline import legs, opening
+from ci_tasks.pipeline import opening
 from ci_tasks.pipeline import plan as plans
 from ci_tasks.pipeline.plan import Plan
 

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from ci_tasks.ci import matrix
+from ci_tasks.ci.frozen import Frozen
 from ci_tasks.context import Context
 from ci_tasks.errors import GateError, suggest
-from ci_tasks.pipeline import change, matrix, timings
-from ci_tasks.pipeline.frozen import Frozen
+from ci_tasks.pipeline import change, timings
 from ci_tasks.pipeline.plan import Plan
 from ci_tasks.report.model import read_json
 from ci_tasks.system import actions
@@ -70,7 +71,7 @@ def take(context: Context) -> Plan:
 
 def hand_in(context: Context, runs: Mapping[str, "FirstRun"], evidence: Mapping[str, Any] | None = None) -> None:
     """Add what `ci-tasks check` needs to the report, and the declared artifacts to the logs."""
-    from ci_tasks.pipeline import artifacts
+    from ci_tasks.ci import artifacts
 
     context.report.fields |= {
         "shares": [vars(run.share) for run in runs.values()],

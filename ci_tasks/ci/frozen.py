@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from ci_tasks.ci.matrix import Entry
 from ci_tasks.errors import GateError
-from ci_tasks.pipeline.matrix import Entry
 from ci_tasks.pipeline.plan import Plan, PlannedLeg
 from ci_tasks.sharding import Claim, Deal
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ci_tasks import sharding
+from ci_tasks.ci import returns
+from ci_tasks.ci.frozen import Frozen
+from ci_tasks.ci.returns import Return
 from ci_tasks.context import Context
 from ci_tasks.errors import GateError, some
-from ci_tasks.pipeline import returns, tallies, timings
-from ci_tasks.pipeline.frozen import Frozen
-from ci_tasks.pipeline.returns import Return
+from ci_tasks.pipeline import tallies, timings
 from ci_tasks.report.model import Report
 
 

@@ -1,0 +1,1 @@
+"""plan → legs → check: the pipeline, spread over the jobs of a workflow."""
