@@ -1,7 +1,8 @@
 """Run the whole suite with no retries, then the steps that are too slow for a pull request."""
 
+from ci_tasks.ci import legs
 from ci_tasks.context import Context
-from ci_tasks.pipeline import legs, opening
+from ci_tasks.pipeline import opening
 from ci_tasks.pipeline import plan as plans
 from ci_tasks.pipeline.plan import Plan
 from ci_tasks.project import Project

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ci_tasks import config
+from ci_tasks.ci import check as evidence
 from ci_tasks.context import Context
 from ci_tasks.errors import GateError
 from ci_tasks.gates import full, light
-from ci_tasks.pipeline import check as evidence
 from ci_tasks.pipeline import plan as plans
 from ci_tasks.pipeline import timings
 from ci_tasks.project import Project
