@@ -111,6 +111,16 @@ class Site:
 
 SITE = Site()
 
+def _for_helper():
+    return "helper"
+
+def speedy(function):
+    return functools.lru_cache(function)
+
+@speedy
+def by_helper():
+    return _for_helper()
+
 def _in_mode():
     return "mode"
 
@@ -229,12 +239,13 @@ CACHES = {
     "closure": "by_closure()",
     "instance": "SETTINGS.value()",
     "property": "SITE.title",
+    "helper": "by_helper()",
     "table": "table()",
 }
 SUITE += "".join(f"def test_{kind}_{n}(): assert lending.{call}\n" for kind, call in CACHES.items() for n in (1, 2))
 EXPORTED = (
     "DOUBLE_LIMIT, SETTINGS, SITE, Colour, Square, briefly, by_closure, by_dict, by_global, by_lru, connect, "
-    "disconnect, in_thread, largest, mode, numbers, padded, plain, rated, serve, table, whole"
+    "by_helper, disconnect, in_thread, largest, mode, numbers, padded, plain, rated, serve, table, whole"
 )
 CODE, TESTS = "src/lending/core.py", "tests/test_all.py"
 FILES = {name: text for name, text in LIBRARY.items() if "/" not in name} | {
@@ -243,6 +254,10 @@ FILES = {name: text for name, text in LIBRARY.items() if "/" not in name} | {
     "src/lending/__init__.py": f"from .core import {EXPORTED}\n",
     "src/lending/prices.py": "def build():\n    return [1]\n\n\nPRICES = build()\n",
     "src/lending/loose.py": "SIZE = 1\n",
+    "src/lending/routes.py": "import functools\nROUTES = []\njit = lambda function: function.__code__.co_consts\n"
+    "@ROUTES.append\n@functools.cache\ndef home():\n    return 'home'\n@jit\ndef fast():\n    return 'fast'\n",
+    "tests/test_routes.py": "from lending import routes\n\ndef test_route_1(): routes.ROUTES[0]()\n"
+    "def test_route_2(): routes.ROUTES[0]()\ndef test_fast(): assert 'fast' in routes.fast\n",
     "src/lending/dormant.py": "def sleep():\n    return 1\n",
     CODE: CORE,
     TESTS: SUITE,
@@ -336,6 +351,8 @@ def test_a_change_keeps_exactly_those_who_may_see_it(decide, files, expected):
     [
         pytest.param(edit("n + 1", "n + 2"), "process skipped failed", id="tests without evidence"),
         pytest.param(edit("[1]", "[]", "src/lending/prices.py"), "a b", id="code that ran at import"),
+        pytest.param(edit("'home'", "0", "src/lending/routes.py"), "route_2", id="a cached function in a registry"),
+        pytest.param(edit("'fast'", "0", "src/lending/routes.py"), "fast", id="a function that is compiled"),
         pytest.param(edit('"served"', "None"), "server_1 server_2", id="a thread from an earlier test"),
         pytest.param(edit('"closed"', "None"), "connection_1 pool_2", id="a shared fixture's teardown"),
         pytest.param(edit("sides = 0", "sides = 1"), "square", id="an inherited attribute"),

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
-from ci_tasks.narrow import compare
+from ci_tasks.narrow import compare, harmless
 from ci_tasks.narrow.outline import Outline
 from ci_tasks.narrow.reach import MODULE, UNREADABLE, Reach, stem
 from ci_tasks.patterns import folders_above, join
@@ -33,7 +33,7 @@ def follow(drift: Drift, reach: Reach, early: Collection[str]) -> None:
             reach.stand(path, cause)
         elif path in reach.functions:
             _module(path, drift, reach)
-        elif not _would_be_seen(path, reach):
+        elif path in reach.tests or not _would_be_seen(path, reach):
             reach.stand(path, f"{cause}; the recording knows nothing of it")
     reach.settle()
 
@@ -79,6 +79,8 @@ def _module(path: str, drift: Drift, reach: Reach) -> None:
         reach.stand(path, f"{path} now has other imports or subclasses")
     for name in difference.functions:
         reach.use(f"call:{path}::{name}", f"{name} in {path} has changed")
+        if name not in reach.functions[path] and any(map(harmless.compiles, old.decorators.get(name, ()))):
+            reach.stand(path, f"{name} in {path} has changed, and a decorator may run it without entering it")
     for statement in difference.statements:
         what = ", ".join(sorted(name.lstrip(".") for name in statement.binds)) or "a statement"
         reach.statement(path, statement, f"{what} in {path} has changed")

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 from collections.abc import Iterable
 
 DECORATORS = frozenset(
@@ -21,11 +22,17 @@ BASES = frozenset(
     {"ABC", "Enum", "Flag", "Generic", "IntEnum", "IntFlag", "NamedTuple", "Protocol", "StrEnum", "TypedDict"}
     | {name for name, value in vars(builtins).items() if isinstance(value, type)}
 )
+COMPILING = re.compile("jit|vectorize|cfunc|compile|kernel|script|stencil|cython|numba|tf.function")
 READ_BY_PYTHON = ("__all__", "__dir__", "__getattr__", "__path__", "__test__", "collect_ignore", "pytest")
 
 
 def decorators(nodes: Iterable[ast.expr]) -> bool:
     return all(_last_name(node) in DECORATORS and values([node]) for node in nodes)
+
+
+def compiles(decorator: ast.expr) -> bool:
+    """Whether it may turn the function into other code, as a just-in-time compiler does."""
+    return bool(COMPILING.search(ast.unparse(decorator).partition("(")[0]))
 
 
 def values(nodes: Iterable[ast.AST]) -> bool:

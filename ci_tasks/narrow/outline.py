@@ -41,6 +41,7 @@ class Outline:
             if checked:
                 compile(tree, "", "exec", dont_inherit=True)
         self.bodies: dict[str, list[ast.AST]] = {}  # by qualified name, as a recording has it
+        self.decorators: dict[str, list[ast.expr]] = {}
         self._imported: dict[str, str] = {}
         self._take_bodies(tree, "")
         self.statements = list(_statements(tree.body, ""))
@@ -59,6 +60,7 @@ class Outline:
                 documentation = ast.get_docstring(node)
                 body = ast.Module(node.body[documentation is not None :], [])
                 self.bodies.setdefault(prefix + node.name, []).append(body)
+                self.decorators.setdefault(prefix + node.name, []).extend(node.decorator_list)
                 # Both can be seen from outside without entering the function.
                 node.body = [ast.Expr(ast.Constant((documentation, _yields(body))))]  # type: ignore[arg-type]
             elif isinstance(node, ast.ClassDef):

@@ -6,7 +6,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
-from ci_tasks.narrow import mentions
+from ci_tasks.narrow import harmless, mentions
 from ci_tasks.narrow.mentions import ANY_MODULE, ATTRIBUTE, OUTSIDE, OWN_MODULE, WHOLE
 from ci_tasks.narrow.outline import Outline, Statement
 from ci_tasks.narrow.recording import Trace
@@ -33,7 +33,7 @@ class Reach:
             if use.startswith("call:"):
                 path, _, name = use.removeprefix("call:").rpartition("::")
                 self.functions.setdefault(path, set()).add(name)
-        self._traces, self._tests, self._read = traces, tests, functools.cache(read)
+        self._traces, self.tests, self._read = traces, tests, functools.cache(read)
         self._outlines: dict[str, Outline] = {}
         self._asked: set[tuple[str, str | None]] = set()
         self._waiting: deque[tuple[str, str | None, str]] = deque()  # a mention, the file it must be in, the cause
@@ -57,23 +57,26 @@ class Reach:
                 self.use(f"call:{path}::{name}", cause)
         is_subclass = any(join.startswith("class ") for join in statement.joins)
         # pytest reads what a test file defines without naming it.
-        is_collected = (path in self._tests or posixpath.basename(path) == "conftest.py") and not statement.imports
+        is_collected = (path in self.tests or posixpath.basename(path) == "conftest.py") and not statement.imports
         if not statement.contained or is_collected or (is_subclass and self._runs_class_hooks(path)):
             self.stand(path, cause)
         self._names(path, [*statement.binds, *([f"{ATTRIBUTE}__subclasses__"] if is_subclass else [])], cause)
 
     def settle(self) -> None:
-        known = -1
+        known = 0
         while known != len(self.uses) or self._waiting:
-            known = len(self.uses)
-            while self._waiting:
+            if known == len(self.uses):
                 self._find_readers(*self._waiting.popleft())
-            for trace in self._traces:
-                self._follow_kept(trace)
+                continue
+            known = len(self.uses)
+            reached = [(trace, trace.mask(self.uses)) for trace in self._traces]
+            if all(int(used, 16) & mask for trace, mask in reached for used in trace.tests.values()):
+                return  # every test is kept already, and a search of many files would be slow
+            for trace, mask in reached:
+                self._follow_kept(trace, mask)
 
-    def _follow_kept(self, trace: Trace) -> None:
+    def _follow_kept(self, trace: Trace, reached: int) -> None:
         """A result that was kept, by an import or by a cache, is seen by more tests than ran its code."""
-        reached = trace.mask(self.uses)
         for keeper, (names, used) in trace.kept.items():
             if common := int(used, 16) & reached:
                 cause = self.uses[trace.uses[common.bit_length() - 1]]
@@ -83,8 +86,21 @@ class Reach:
                 else:
                     cause = _then(cause, f"{name} in {path} may keep the result")
                     self.use(keeper, cause)
+                    if name.rpartition(".")[2] in names:
+                        self._hand_on(path, name, cause)
                     for home, _, kept_as in (name.rpartition("::") for name in names):
                         self._names(home or path, [kept_as], cause)
+
+    def _hand_on(self, path: str, function: str, cause: str) -> None:
+        """A hit of this cached function runs no code, and it can be called without its name."""
+        if outer := function.rpartition(".<locals>")[0]:
+            self.use(f"call:{path}::{outer}", cause)
+        try:
+            decorators = self._outline(path).decorators.get(function, [])
+            if not harmless.decorators(decorators[:-1]):  # one above the cache may have registered it
+                self.stand(path, cause)
+        except UNREADABLE:
+            self.stand(path, cause)
 
     def _names(self, path: str, names: Iterable[str], cause: str) -> None:
         for name in sorted(names):

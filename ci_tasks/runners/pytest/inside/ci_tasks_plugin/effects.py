@@ -20,6 +20,9 @@ AUDITED = {*FILES, *SPAWNING, "exec", "pickle.find_class"}
 # What raises no audit event: a function's module and name → the kind of use, and the argument that tells of what.
 WATCHED = {
     **{("genericpath", name): ("stat", 0) for name in ("exists", "isfile", "isdir", "getsize", "getmtime")},
+    **{(module, "lexists"): ("stat", 0) for module in ("genericpath", "posixpath")},
+    ("functools", "lru_cache.<locals>.decorating_function"): ("cache", 0),
+    ("functools", "lru_cache"): ("cache", 0),
     **{(module, "Path.stat"): ("stat", 0) for module in ("pathlib", "pathlib._local")},
     ("linecache", "getlines"): ("read", 0),
     ("multiprocessing.process", "BaseProcess.start"): ("process", 0),

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from types import FrameType, ModuleType
 from typing import NamedTuple
 
-from .lasting import ABSENT, Lasting, at, fingerprint, is_a, member
+from .lasting import Lasting, at, fingerprint, is_a, member
 from .spans import Spans
 from .writes import OWN_CLASS, Writes
 
@@ -36,10 +36,10 @@ class Keepers:
         """The places that are the same for every call."""
         found = []
         for root, *path in writes.of_module:
-            value = frame.f_globals.get(root, ABSENT)
+            value = frame.f_globals.get(root)
             if is_a(value, (type, ModuleType)):
                 found += self._within(value, tuple(path))
-            elif value is not ABSENT or not path:
+            else:
                 found.append(Place(_Variables(frame.f_globals), (root, *path), [root]))
         return found
 

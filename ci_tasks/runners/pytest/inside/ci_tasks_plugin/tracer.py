@@ -12,18 +12,18 @@ from dataclasses import dataclass
 from importlib.util import decode_source
 from inspect import CO_OPTIMIZED
 from io import open_code
-from types import CodeType, FrameType
+from types import CodeType, FrameType, FunctionType, MethodType
 from typing import Any
 
 from .effects import WATCHED, Effects
 from .keepers import Keepers, Place
-from .lasting import Lasting
+from .lasting import Lasting, members
 from .spans import Spans
 from .writes import Source, Writes
 
 monitoring: Any = getattr(sys, "monitoring", None)
 MOST_FRESH_STARTS = 20  # of one keeping function in one test; later calls only get what the test has not run yet
-_ANONYMOUS = re.compile(r"(\.<locals>)?(^|\.)<(lambda|genexpr)>.*")
+_ANONYMOUS = re.compile("<lambda>|<genexpr>|<generic parameters")
 
 
 @dataclass
@@ -44,6 +44,7 @@ class Tracer:
         self.keepers = Keepers(spans, self.lasting)
         self._functions: dict[int, Function] = {}
         self._watched: dict[int, tuple[str, str]] = {}
+        self._wrapped: dict[int, CodeType] = {}  # by lru_cache, whose hits run no Python
         self._sources: dict[str, Source] = {}
         self._paths: dict[str, str | None] = {}
         self._resting: list[Function] = []
@@ -105,9 +106,11 @@ class Tracer:
         if path := self._path(code.co_filename):
             writes = None
             if name != "<module>":
-                if not code.co_flags & CO_OPTIMIZED or not (name := _ANONYMOUS.sub("", name)) or name[0] == "<":
+                if _ANONYMOUS.search(name):  # it counts as the function that it is in
+                    name = _ANONYMOUS.split(name)[0].rpartition(".<locals>")[0]
+                if not name or not code.co_flags & CO_OPTIMIZED:
                     return  # part of a statement of the module
-                writes = self._source(code.co_filename).writes(code)
+                writes = self._source(code.co_filename).writes(code, frame.f_globals, wrapped=id(code) in self._wrapped)
             use = f"call:{path}::{name}"
             places = self.keepers.in_module(writes, frame) if writes else []
             function = self._functions[id(code)] = Function(code, self._spans.number(use), use, writes, places)
@@ -116,14 +119,25 @@ class Tracer:
         elif watched := WATCHED.get((str(frame.f_globals.get("__name__")), name)):
             kind, argument = self._watched[id(code)] = watched[0], code.co_varnames[watched[1]]
             monitoring.set_local_events(self._tool, code, monitoring.events.PY_START)
-            self._effects.note(kind, frame.f_locals.get(argument), frame)
+            self._note(kind, frame.f_locals.get(argument), frame)
 
     def _started(self, code: CodeType, _offset: int) -> None:
         frame = sys._getframe(1)
         if function := self._functions.get(id(code)):
             self._enter(function, frame)
         elif watched := self._watched.get(id(code)):
-            self._effects.note(watched[0], frame.f_locals.get(watched[1]), frame)
+            self._note(watched[0], frame.f_locals.get(watched[1]), frame)
+
+    def _note(self, kind: str, subject: Any, frame: FrameType) -> None:
+        if kind != "cache":
+            self._effects.note(kind, subject, frame)
+            return
+        while type(subject) is MethodType or "__wrapped__" in members(subject):
+            subject = subject.__func__ if type(subject) is MethodType else members(subject)["__wrapped__"]
+        if type(subject) is FunctionType:
+            code = self._wrapped[id(subject.__code__)] = subject.__code__
+            if (known := self._functions.get(id(code))) and known.writes:
+                known.writes = known.writes._replace(unseen=known.writes.unseen | {code.co_name, f".{code.co_name}"})
 
     def _enter(self, function: Function, frame: FrameType) -> None:
         writes, places, likely = function.writes, function.places, False

@@ -6,7 +6,7 @@ It errs on the side of finding too many: whether a place did change is checked a
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from types import CodeType
 from typing import NamedTuple
 
@@ -22,7 +22,6 @@ _OWN_CLASS = re.compile(r"type\(self\)|self\.__class__")
 _DECLARED = re.compile(r"\n[ \t]*(global|nonlocal) +([\w, ]+)")
 _CACHING = r"(?i:cache|memo|lazy|once|reify|singleton)"
 _CACHING_DECORATOR = re.compile(rf"^\s*@[\w.]*{_CACHING}", re.MULTILINE)
-_WRAPPED = re.compile(r"(?:cache|memo)\w*(?:\(.*\))?\((?:\w+\.)*(\w+)\)")
 
 
 class Writes(NamedTuple):
@@ -36,22 +35,24 @@ class Writes(NamedTuple):
 class Source:
     def __init__(self, text: str) -> None:
         self._lines = text.split("\n")
-        self._wrapped = set(_WRAPPED.findall(text))
 
-    def writes(self, code: CodeType) -> Writes:
+    def writes(self, code: CodeType, variables: Container[str], *, wrapped: bool) -> Writes:
+        """`variables` are those of its module. `wrapped`: it is known to be behind lru_cache."""
         last = max((line for _, _, line in code.co_lines() if line), default=code.co_firstlineno)
         text = _OWN_CLASS.sub(OWN_CLASS, "\n".join(self._lines[code.co_firstlineno - 1 : last]))
         arguments = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         places = set(_places(text, {*code.co_varnames, *code.co_cellvars} - {*arguments}))
+        declared: set[str] = set()
         unseen: set[str] = set()
         for keyword, listed in _DECLARED.findall(text):
             names = listed.replace(",", " ").split()
-            places.update((name,) for name in names if keyword == "global")
+            declared.update(name for name in names if keyword == "global")
             unseen.update(name for name in names if keyword == "nonlocal" and name in code.co_freevars)
-        if code.co_name in self._wrapped or _CACHING_DECORATOR.search(text.partition("def ")[0]):
+        if wrapped or _CACHING_DECORATOR.search(text.partition("def ")[0]):
             unseen |= {code.co_name, f".{code.co_name}"}
         of_call = {place for place in places if place[0] in (*arguments, *code.co_freevars, OWN_CLASS)}
-        return Writes(frozenset(unseen), sorted(places - of_call), sorted(of_call))
+        of_module = {place for place in places - of_call if place[0] in variables} | {(name,) for name in declared}
+        return Writes(frozenset(unseen), sorted(of_module), sorted(of_call))
 
 
 def _places(text: str, local: set[str]) -> Iterator[tuple[str, ...]]:
