@@ -71,6 +71,8 @@ def test_it_finds_every_import_that_the_parser_finds_in_the_standard_library():
         ("__import__('a', fromlist=[b])", True),
         ("exec(f'import {name}')", True),
         ("from importlib import import_module\nimport_module('a.b')", False),
+        ("import_module('.b', package=__package__)", False),
+        ("import_module('.b', other)", True),
         ("'import_module(name)'  # import_module(name)", False),
     ],
 )

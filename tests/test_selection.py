@@ -60,6 +60,10 @@ def test_what_a_change_selects(library, files, expected):
         {OTHER: "from lending import titles"},
         {OTHER: "patch('lending.titles.tidy')"},
         {OTHER: "patch(f'lending.{name}.tidy')"},
+        {OTHER: "import_module('.titles', package=lending.__name__)"},
+        {OTHER: "PACKAGE = 'lending'\npatch(f'{PACKAGE}.titles.tidy')"},
+        {OTHER: "module_from_spec(find_spec(name))"},
+        {OTHER: "from mktestdocs import check_md_file"},
         {OTHER: "import helper", "tests/helper.py": "import lending.titles"},
         {OTHER: "from .kit import a", "tests/kit/a.py": "import lending.titles", "tests/__init__.py": ""},
         {OTHER: "import lending.lazy", "src/lending/lazy.py": "import_module('.titles', __package__)"},
@@ -106,6 +110,19 @@ def test_a_conftest_reaches_only_the_tests_below_it(library):
     assert selected(library, SOUND_TITLES, onto=below) == {TITLES, "tests/far/test_a.py"}
 
 
+def test_a_deleted_conftest_selects_the_tests_that_were_below_it(library):
+    onto = {"tests/far/conftest.py": "", "tests/far/test_a.py": "", "tests/conftest.py": "", OTHER: "import conftest"}
+    assert "tests/far/test_a.py" in selected(library, {"tests/far/conftest.py": None}, onto)
+
+
+def test_helpers_and_laws_in_test_folders_of_other_names(library):
+    kit = {"Checks/test_a.py": "import kit", "Checks/kit.py": "import ast, subprocess"}
+    product = {"specs/tool.py": "import ast, subprocess", "specs/tests/test_tool.py": "import tool"}
+    optional = {OTHER: "cst = pytest.importorskip('libcst')"}
+    assert selected(library, SOUND_TITLES, onto=kit | product | optional) == {TITLES, "Checks/test_a.py"}
+    assert Project.at(library.root).runner.laws().files == {"Checks/test_a.py", OTHER}
+
+
 def test_a_guess_is_no_proof_that_a_module_is_tested(library):
     assert selected(library, {"src/lending/new.py": ""}, onto={OTHER: "import subprocess"}) == "everything"
 
@@ -116,6 +133,8 @@ def test_a_guess_is_no_proof_that_a_module_is_tested(library):
         ("open('docs/guide/start.md')", True),
         ("(ROOT / 'docs').iterdir()", True),
         ("ROOT.rglob('*.md')", True),
+        ("run('git ls-files -z'.split())", True),
+        ("run(['mkdocs', 'build'])", True),
         ("open(f'start.{ending}')", True),
         ("'''See docs/guide/start.md'''\n# start.md\nx = 'start', 'guide', 'https://example.org/docs/'", False),
     ],
@@ -127,9 +146,12 @@ def test_a_page_selects_the_tests_that_may_read_it(library, source, reads):
 def test_doctests_are_tests(library):
     doctested = with_pytest_options('addopts = "--doctest-modules --doctest-glob=*.md"') | {
         "README.md": ">>> from lending.titles import tidy\n",
+        "docs/runs.md": ">>> subprocess.run(['lend'])\n",
+        "docs/sums.md": "No subprocess is needed:\n>>> 1 + 1  # doctest: +SKIP\n",
         "src/lending/shelf.py": '"""\n>>> from lending import titles\n"""',
     }
-    assert selected(library, SOUND_TITLES, onto=doctested) == {TITLES, "README.md", "src/lending/shelf.py"}
+    expected = {TITLES, "README.md", "docs/runs.md", "src/lending/shelf.py"}
+    assert selected(library, SOUND_TITLES, onto=doctested) == expected
 
 
 def test_a_custom_collector_may_collect_any_page(library):
@@ -149,6 +171,12 @@ def test_a_custom_collector_may_collect_any_page(library):
 def test_pytests_settings_wherever_they_are_kept(library, name, text):
     checks = {name: text, "checks/check_a.py": "import lending.titles"}
     assert selected(library, SOUND_TITLES, onto=checks) == {"checks/check_a.py"}
+
+
+@pytest.mark.parametrize("broken", [{"tox.ini": "[tox]\nno value\n  more"}, {"pytest.toml": "pytest = 3"}])
+def test_pytests_settings_that_cannot_be_read_are_named(library, broken):
+    with pytest.raises(GateError, match=next(iter(broken))):
+        selected(library, broken)
 
 
 @pytest.mark.parametrize("package", ["org/lending", "src/org/lending", "lib/python/org/lending"])

@@ -105,9 +105,11 @@ def _options(path: Path) -> dict[str, Any] | None:
     """None if the file has no section for pytest."""
     found: Any
     if path.suffix == ".toml":
-        document = read_toml(path)
-        found = document.get("pytest") if path.name in OWN_FILES else document.get("tool", {}).get("pytest")
-        found = found and found.get("ini_options", found)
+        found = read_toml(path)
+        for key in ("pytest",) if path.name in OWN_FILES else ("tool", "pytest"):
+            if not isinstance(found := found.get(key, {}), dict):
+                raise GateError(f"{key} in {path.name} is not a table. Mend the file.")
+        found = found.get("ini_options", found or None)
     else:
         sections = read_sections(path)
         found = sections.get("tool:pytest" if path.suffix == ".cfg" else "pytest")
@@ -116,12 +118,12 @@ def _options(path: Path) -> dict[str, Any] | None:
 
 def read_sections(path: Path) -> dict[str, dict[str, str]]:
     """An INI file's sections; none if there is no such file."""
-    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
         parser.read(path, encoding="utf-8-sig")
     except (configparser.Error, UnicodeDecodeError) as error:
         raise GateError(f"{path.name} cannot be read as UTF-8 INI text. Mend the file.", str(error)) from None
-    return {name: {key: value or "" for key, value in parser[name].items()} for name in parser.sections()}
+    return {name: {**parser[name]} for name in parser.sections()}
 
 
 def _words(value: object) -> list[str]:

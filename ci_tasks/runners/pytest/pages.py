@@ -9,6 +9,7 @@ from ci_tasks.selector.python import scan
 from ci_tasks.selector.python.modules import is_among_tests
 
 _FINDS_FILES = re.compile(r"__file__|Path\(|(?:glob|walk|listdir|iterdir|scandir|path\.join)\(")
+_READING_TOOLS = ("ls-files", "sphinx-build", "mkdocs")  # find pages without being told their names
 
 
 def readers(root: Path, modules: Collection[str], pages: Collection[str]) -> Iterator[tuple[str, str]]:
@@ -38,14 +39,14 @@ def _names(page: str) -> set[str]:
 def _hints(page: str) -> set[str]:
     folders, suffix = page.split("/")[:-1], posixpath.splitext(page)[1]
     folder = ["docs"] if "docs" in folders else folders[-1:]
-    return {*folder, *([f"*{suffix}", suffix] if suffix else [])} - {".."}
+    return {*folder, *_READING_TOOLS, *([f"*{suffix}", suffix] if suffix else [])} - {".."}
 
 
 def _regex(word: str) -> str:
     if word.startswith("."):  # a whole string, as in `path.suffix == ".md"`
         return rf"""['"]{re.escape(word)}['"/]"""
     # A part of a path or, if it has a dot, a word of a command line; but no word of a sentence or of a URL.
-    around = r"""[\s'"/\\=]""" if "." in word else r"""['"/\\]"""
+    around = r"""[\s'"/\\=]""" if "." in word or word in _READING_TOOLS else r"""['"/\\]"""
     return rf"(?m)^(?!.*://).*{around}{re.escape(word)}{'' if word.endswith('{') else around}"
 
 

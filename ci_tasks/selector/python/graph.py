@@ -1,5 +1,6 @@
 """The facts about each file → the edges between files. What imports cannot show becomes a guess."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from ci_tasks.selector.python.scan import Facts
 
 ANY_MODULE = "<any module, by a computed name or in another process>"
 ANY_SOURCE = "<any source file, read as text>"
+_LIKE_A_TEST_FOLDER = re.compile(r"(?:^|[/_-])(?:(?:unit)?tests?|specs?|checks)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,9 @@ class Edges:
         self.uses: dict[str, set[str]] = defaultdict(set)
         self.may_use: dict[str, set[str]] = defaultdict(set)
         self._facts, self._modules, self._tests = facts, modules, tests
+        # A folder with an unusual name is for tests only if it holds some.
+        holders = {folder for test in tests if not is_among_tests(test) for folder in folders_above(test)}
+        self._test_folders = tuple(f"{folder}/" for folder in holders if _LIKE_A_TEST_FOLDER.search(folder))
 
     def add_imports(self) -> None:
         modules = self._modules
@@ -60,6 +65,9 @@ class Edges:
                     self.may_use[path].update(modules.starting_with(name))
                 if first or name.strip("."):
                     (self.uses if first and dot else self.may_use)[path].update(modules.named(name, path))
+            if endings := [name for name in names if name[0] == "."]:  # as in PACKAGE + ".module"
+                for start in filter(modules.is_package, names):
+                    self.may_use[path].update(found for end in endings for found in modules.named(start + end, path))
             if path.endswith("__init__.py"):  # __all__, and tables of lazy submodules
                 words = [name for name in names if name.isidentifier()]
                 self.may_use[path].update(modules.imported(" ".join([".", *words]), path))
@@ -83,9 +91,11 @@ class Edges:
         seen_from = join(suite.root, "conftest.py")
         self.uses[session].update(path for name in suite.plugins for path in self._modules.named(name, seen_from))
         self.may_use[session].update(path for name in suite.mentioned for path in self._modules.named(name, seen_from))
-        conftests = set()
+        conftests, deleted = set(), set(self._modules.paths).difference(self._facts)
         for test in suite.tests:
-            above = {join(folder, "conftest.py") for folder in folders_above(test)} & self._facts.keys()
+            above = {join(folder, "conftest.py") for folder in folders_above(test)}
+            self.may_use[test].update(above & deleted)
+            above = above & self._facts.keys()
             self.uses[test].update(above, [session])
             conftests |= above
         for path in conftests | suite.tests.intersection(self._facts):
@@ -115,4 +125,4 @@ class Edges:
         return set(walk(direct, users))
 
     def _is_for_tests(self, path: str) -> bool:
-        return path in self._tests or is_among_tests(path)
+        return path in self._tests or is_among_tests(path) or path.startswith(self._test_folders)

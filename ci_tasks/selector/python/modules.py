@@ -30,6 +30,9 @@ class Modules:
                     self._packages.add(name)
         self.first_words = {name.partition(".")[0] for name in self._by_name}
 
+    def is_package(self, name: str) -> bool:
+        return name in self._packages
+
     def parent(self, path: str) -> str | None:
         """The nearest `__init__.py` that runs before the module does."""
         inits = (join(folder, "__init__.py") for folder in folders_above(path))

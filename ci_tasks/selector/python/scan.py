@@ -10,7 +10,7 @@ import sys
 from importlib.util import decode_source
 from typing import NamedTuple
 
-VERSION = 1  # of cached facts; raise it when a scan would give another answer
+VERSION = 2  # of cached facts; raise it when a scan would give another answer
 
 # Habits: what a file does that its imports do not show.
 LOADS_BY_NAME = "n"
@@ -47,14 +47,17 @@ _DOTTED = re.compile(r"(?<![\w.])[^\W\d]\w*+(?:\.\w++)+")
 # A whole string that is a word or a relative name, or the start of one that is completed at run time.
 _WORD = re.compile(r"""\n['"](?:\{\w+\}|%s)?+([\w.-]++)(?:['":]|(?<=[._])[{%])""")
 
-_LOADERS = ("spec_from_file_location", "SourceFileLoader", "walk_packages", "iter_modules", "run_path", "run_module")
+_LOADERS = ("spec_from_", "_from_spec", "SourceFileLoader", "walk_packages", "iter_modules", "run_path", "run_module")
 _FINDERS = ("entry_points", "load_entry_point", "resolve_name(", "load_source(", "pydoc.locate", "attach_stub")
-_NOT_LITERAL = re.compile(r'import_module(?!\(\s*""\s*[,)])')
+_NOT_LITERAL = re.compile(r'import_module(?!\(\s*""\s*(?:,\s*(?:package\s*=\s*)?__(?:name|package)__\s*)?,?\s*\))')
 _COMPUTED_BUILTIN = re.compile(r'__import__(?!\(\s*""\s*\))')
+_OPTIONAL = re.compile(rb"""importorskip\(\s*['"]([\w.]+)['"]\s*[,)]""")
+_EXAMPLE = re.compile(r"^[ \t]*(?:>>>|\.\.\.) (.*)", re.MULTILINE)
 _COMPUTED_TEXT = re.compile(r"""['"](?:import|from) (?:[\w.]*[{%]|['"])""")
 _PROCESSES = ("subprocess", "os.system", "os.popen", "os.exec", "os.spawn", "posix_spawn", "pexpect", "plumbum")
 _PROCESS_IMPORT = re.compile(r"(?:sh|pty|invoke|scripttest)(?: |$)|os .*\b(?:system|popen|exec|spawn)")
 _EXECUTORS = ("sys.executable", "pytester", "testdir", "script_runner", "xprocess", "doctest", "pickle.load(")
+_PAGE_RUNNERS = ("mktestdocs", "pytest_examples")
 _EXEC = re.compile(r"exec\((?<![\w.]exec\()")
 _INTERPRETER = re.compile(r"""['"](?:python[\d.]*|pytest|uv|bash|sh|make|-m)['" ]|\.(?:py|sh)['" ]""")
 _SESSION_HOOK = re.compile(r"def pytest_(?!runtest_(?:setup|call|teardown|makereport)|generate_tests|ignore_collect)")
@@ -67,6 +70,8 @@ def scan(source: bytes, examples: bool = False) -> Facts:
     except (SyntaxError, ValueError, LookupError):
         return UNREADABLE
     imports = _imports(code)
+    if "importorskip" in code:
+        imports += [name.decode() for name in _OPTIONAL.findall(source)]
     quoted = _imports(strings.replace("\\n", "\n"))
     if examples:
         quoted += _imports(docstrings.replace("\n...", "\n"))
@@ -84,7 +89,10 @@ def scan_file(path: str, examples: bool) -> Facts:
 
 def scan_text(text: str) -> Facts:
     """A page of doctests, or a settings file that names code."""
-    return Facts([], _imports(text), " ".join(sorted(set(_DOTTED.findall(text)))), "")
+    examples = scan("\n".join(_EXAMPLE.findall(text)).encode(errors="replace"))
+    loads = not {LOADS_BY_NAME, RUNS_CODE}.isdisjoint(examples.habits)
+    names = {*_DOTTED.findall(text), *examples.names.split()}
+    return Facts([], _imports(text), " ".join(sorted(names)), LOADS_BY_NAME if loads else "")
 
 
 def split(source: bytes) -> tuple[str, str, str]:
@@ -130,7 +138,7 @@ def _habits(code: str, strings: str, docstrings: str, imports: list[str]) -> str
         or _COMPUTED_BUILTIN.search(code)
         or (executes and (_COMPUTED_TEXT.search(strings) or ".read" in code)),
         RUNS_PYTHON: starts_processes and ("executable" in code or "shell=" in code or _INTERPRETER.search(strings)),
-        RUNS_CODE: starts_processes or executes or any(word in code for word in _EXECUTORS),
+        RUNS_CODE: starts_processes or executes or any(word in code for word in _EXECUTORS + _PAGE_RUNNERS),
         READS_SOURCES: "*.py" in strings or '".py"' in strings or "'.py'" in strings,
         HAS_EXAMPLES: ">>>" in docstrings or ">>>" in strings,
         HOOKS_SESSION: _SESSION_HOOK.search(code),
