@@ -83,6 +83,7 @@ PROGRAMS = """
         return parser
 
     clicked = click.Group(commands=[click.Command("renew", params=[click.Option(["--fee/--no-fee"])])])
+    click.help_option()(clicked)
     typed = typer.Typer()
     typed.command()(lambda shelf_mark="": None)
     Genre = enum.Enum("Genre", {"A": "poetry"})

@@ -8,7 +8,7 @@ import importlib
 import json
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,7 @@ def argparse_names(parser: argparse.ArgumentParser) -> Iterator[str]:
             for name, command in action.choices.items():
                 yield name
                 yield from argparse_names(command)
-        elif not isinstance(action, argparse._HelpAction):
+        else:
             yield from (option for option in action.option_strings if option.startswith("--"))
 
 
@@ -57,7 +57,7 @@ def click_names(command: Any, parent: Any = None) -> Iterator[str]:
 
 
 def collection_names(collection: Any) -> Iterator[str]:
-    if callable(collection) and not isinstance(collection, enum.EnumMeta):
+    if callable(collection) and not isinstance(collection, Iterable):
         collection = collection()
     items: Any = [collection] if isinstance(collection, str) else collection
     for item in items:
@@ -81,7 +81,7 @@ def main(file: Path) -> None:
     for key, read in (("commands", command_names), ("names", collection_names)):
         for reference in asked[key]:
             try:
-                names[reference] = list(read(load(reference)))
+                names[reference] = [name for name in read(load(reference)) if name != "--help"]
             except (Exception, SystemExit) as error:
                 errors.append(f"manual.{key}: {reference} cannot be read: {type(error).__name__}: {error}")
     for question in asked["probes"] if asked["search"] else ():
