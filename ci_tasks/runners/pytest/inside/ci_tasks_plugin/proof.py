@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import filecmp
 import os
+import re
 import site
 import sys
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ import pytest
 from .orders import Orders
 
 SPAWNING = {"subprocess.Popen", "os.exec", "os.posix_spawn", "os.spawn", "os.system"}
+TOOLS_OWN = re.compile(r"(?:^|/)(?:\.[^/]+|__pycache__|[^/]+\.egg-info)/")  # caches and metadata
 NOT_THE_COMMIT = "The run proves nothing of this commit: {}. Keep your own checkout out of the tests' reach."
 
 
@@ -48,7 +50,9 @@ class Proof:
         if self._focused or self._head:
             files = {name: _file_of(module) for name, module in list(sys.modules.items())}
             loaded = {name: os.path.realpath(path) for name, path in files.items() if path}
-            self._orders.tell("notes", spawned=bool(self._children), sources=self._sources(loaded))
+            self._orders.tell(
+                "notes", spawned=bool(self._children), sources=self._sources(loaded), read=self._read(loaded)
+            )
             wording = "{}" if self._focused else NOT_THE_COMMIT
             doubts += map(wording.format, self._leaks(loaded)) if self._head else ()
         if doubts:
@@ -80,6 +84,15 @@ class Proof:
                 isolated = base.rstrip(os.sep) not in (search_path or "") or "'-I'" in command or "'-E'" in command
                 if isolated and ("python" in command or os.path.dirname(sys.executable) in command):
                     yield "it started a Python process that would import head's code"
+
+    def _read(self, loaded: dict[str, str]) -> list[str]:
+        """The project's files that this run imported, opened, or named to another process."""
+        start = self._orders.project + self._orders["root"]
+        named = [os.path.join(start, word) for line, _ in self._children for word in re.findall("[^']+", line)]
+        paths = {*loaded.values(), *map(os.path.abspath, [*self._opened, *named])}
+        own = (path for path in paths if path.startswith(self._orders.project) and not path.startswith(self._not_code))
+        names = (self._orders.relative(path) for path in own if os.path.isfile(path))
+        return sorted(name for name in names if not TOOLS_OWN.search(name))
 
     def _sources(self, loaded: dict[str, str]) -> list[str]:
         """The project's folders that are on the import path, or that an editable install's finder serves."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Generator
 from typing import Any
 
@@ -16,6 +17,7 @@ class Results:
     def __init__(self, orders: Orders, config: pytest.Config) -> None:
         self._orders, self._config = orders, config
         self._reports: dict[str, list[pytest.TestReport]] = {}
+        self._fixtures: dict[object, str] = {}  # the code of each that outlives a test → its name
 
     def _id(self, nodeid: str) -> str | None:
         """None in xdist's controller, which collects nothing: its workers report for themselves."""
@@ -31,6 +33,11 @@ class Results:
             self._orders.tell(
                 "uncollected", test=self._orders.id_of(collector), outcome="skipped", text=_reason(report)
             )
+
+    def pytest_sessionstart(self) -> None:
+        # The flaky plugin tells nobody of the failures that it retries. Its mark is declared by now.
+        if plugin := self._config.pluginmanager.get_plugin("flaky"):
+            self._config.pluginmanager.unregister(plugin)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
@@ -50,6 +57,19 @@ class Results:
         report = (yield).get_result()
         if report.failed:  # on the report, which also comes back from a forked test
             report.ci_tasks_failure = describe(item, call, self._orders)
+            if call.when == "teardown" and call.excinfo and (fixture := self._foreign_fixture(item, call.excinfo)):
+                message = f"The fixture {fixture} fails in teardown, after a test that does not use it. Mend it."
+                self._orders.tell("problem", message=message, output="")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> None:
+        if fixturedef.scope != "function":
+            self._fixtures[getattr(fixturedef.func, "__code__", None)] = fixturedef.argname
+
+    def _foreign_fixture(self, item: pytest.Item, error: pytest.ExceptionInfo[BaseException]) -> str | None:
+        """pytest blames the last test in a fixture's scope, which would pass its retry as if it were flaky."""
+        names = (self._fixtures.get(frame.f_code) for frame, _ in traceback.walk_tb(error.tb))
+        return next((name for name in names if name and name not in getattr(item, "fixturenames", ())), None)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
