@@ -4,6 +4,7 @@ import contextlib
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 from ci_tasks.context import Context
 from ci_tasks.errors import GateError, chain
@@ -79,7 +80,8 @@ def probe(cases: Sequence[Case], jobs: Jobs, base: Base) -> None:
             try:
                 with context.terminal.busy(f"{trial.capitalize()} of {case.result.test} at the base"):
                     run = _run_at_base(case, trial, jobs, base.project)
-                case.evidence[trial] = _attempt(case.result, run)
+                case.evidence[trial] = attempt = _attempt(case.result, run)
+                _check_inputs(case, attempt, context.project, base.project)
             except GateError as error:
                 for cause in chain(error):
                     context.terminal.output("the base", cause.output)
@@ -98,6 +100,15 @@ def _run_at_base(case: Case, trial: Trial, jobs: Jobs, base: Project) -> Run:
     job = replace(jobs.new(trial, case.scope(trial)), head=head.project.root, collect_only=trial is Trial.LOOKUP)
     with jobs.services(f"{trial}-service"):
         return base.runner.run(job, Pulse())
+
+
+def _check_inputs(case: Case, at_base: Attempt, head: Project, base: Project) -> None:
+    """A failure unlike head's may come from the lack of a file that head had, and that no checkout brings."""
+    here, there = _attempt(case.result, case.last_on_head).fault, at_base.fault
+    if at_base.outcome is Outcome.FAILED and (here.kind, here.message) != (there.kind, there.message):
+        for path in cast(list[str], case.last_on_head.notes.get("read", [])):
+            if path not in head.repo.tree.blobs and not (base.root / path).exists():
+                raise GateError(f"it lacks {path}, which head used and git ignores")
 
 
 def _attempt(wanted: Result, run: Run) -> Attempt:

@@ -70,6 +70,9 @@ class Sources:
             workspace.add_manifest(edges, path, self.tests.union(files), self._repo.root, self._members)
         collected = edges.collectors() | {ini.root for _, ini in self._legs if ini.collects_pages}
         widening = {path: why for path in {*changed} - {*of_members} if (why := self._widens(path, rules, collected))}
+        for alias, page in links.items():
+            if page in changed and rules.ignores(page) and not rules.ignores(alias):
+                widening[page] = f"{alias} links to it"
         inert = frozenset(
             self._test_files([*self._repo.tree.blobs, *deleted])[0].intersection(deleted) if deleted else ()
         )
