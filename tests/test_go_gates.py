@@ -1,8 +1,12 @@
 """The gates on a real module, with the real go."""
 
+from collections import Counter
+
 import pytest
 from support import gomodule
 from support.gomodule import FREIGHT, LABEL, PATH, check, label, noting, route, source, suite
+from support.hub import actions
+from support.workflow import Workflow
 
 SHARDED = {"ci-tasks.toml": '[legs.labels]\ntests = ["label/"]\nshards = 2\n'}
 BOTH_WAYS = pytest.mark.parametrize("settings", [{}, SHARDED], ids=["through go test", "in shards"])
@@ -159,6 +163,25 @@ def test_shards_run_side_by_side_from_one_binary_and_lose_nothing(depot):
     assert ran.green and ran.started == dict.fromkeys(["TestA", "TestB", "<nil>uptrue", "Example", "seed"], 1)
     compiled, rest = calls("test")
     assert compiled.startswith("test -c -p 2 -tags=slow -o ") and rest.endswith("s ./freight ./route")
+
+
+def test_ci_runners_share_a_package_and_narrow_changes_nothing(depot):
+    tests = {f"Test{letter}": "note(t.Name())" for letter in "ABCD"}
+    settings = "touched.narrow = true\nlegs.rest.runners = 2\n"
+    depot.commit(suite("label", "os", more=noting(depot), **tests) | {"ci-tasks.toml": settings})
+    depot.propose(label(41))
+    workflow = Workflow(depot, env=actions(depot, "workflow_dispatch"))
+    started = [workflow.leg(name).started for name in workflow.plan()]
+    assert [len(part) for part in started] == [2, 2] and sum(started, Counter()) == dict.fromkeys(tests, 1)
+    assert workflow.check().green
+
+
+def test_a_lane_runs_the_packages_that_a_tag_keeps_from_the_gates(depot):
+    tests = suite("yard", "os", more=noting(depot), TestYard="note(t.Name())")
+    settings = '[lanes.yard]\ntests = ["yard/"]\nargs = ["-tags", "yard"]\n'
+    depot.commit({path: b"//go:build yard\n\n" + text for path, text in tests.items()} | {"ci-tasks.toml": settings})
+    ran = depot.nox("manual", "yard")
+    assert ran.green and ran.started == {"TestYard": 1} and ran.report["counts"]["passed"] == 1
 
 
 def test_a_projects_own_flags_neither_stop_a_run_early_nor_widen_it(depot):

@@ -68,6 +68,10 @@ SCRIPTS = {
         "RUN A; FAIL A;  PASS A/x;  FAIL A/y;   FAIL A/y/z;  FAIL A/y/z/sibling; FAIL; no one",
         "A/x passed, A/y/z failed, A/y/z/sibling failed",
     ),
+    "a late message among the subtests": (
+        "RUN A; FAIL A;  FAIL A/x; late;  FAIL A/y; FAIL; no one",
+        "A/x failed, A/y failed",
+    ),
     "one run for each -cpu": ("RUN A; FAIL A;  FAIL A/x; RUN A; PASS A;  PASS A/x; FAIL; no one", "A/x failed"),
 }
 
@@ -92,6 +96,7 @@ def test_a_skip_outlasts_a_claim_to_have_passed():
     [
         ("PASS A;  PASS A/x; PASS; ok one", "A/x passed"),
         ("PASS A; PASS; ok one", ""),
+        ("PAUSE A; CONT A; PASS A;  FAIL A/x; PASS A;  PASS A/x; PASS; ok one", "A/x passed"),
         ("SKIP A; PASS; ok one", "A/x skipped"),
         ("FAIL A;  PASS A/x; FAIL; no one", "a problem"),
         ("FAIL A; FAIL; no one", "a problem"),

@@ -13,18 +13,19 @@ SLOW_TESTS = 8
 def suites():
     mux = _from_debian("golang-github-gorilla-mux-dev", "github.com/gorilla/mux")
     yield _race("gorilla/mux, whole suite", mux)
-    # These import golang.org/x/tools, which the package does not ship.
-    text = _from_debian("golang-golang-x-text-dev", "golang.org/x/text", without=("cmd", "message/pipeline"))
-    yield _race("x/text, whole suite", text, rounds=3)
+    text = _from_debian("golang-golang-x-text-dev", "golang.org/x/text")
+    yield _race("x/text, whole suite", text, rounds=3, flags="-vet=off")  # today's vet refuses this release
     yield _race(f"Go, {SLOW_TESTS} serial tests of a second each, two shards", _slow_and_serial(), rounds=3)
 
 
-def _race(title, folder, rounds=5):
+def _race(title, folder, rounds=5, flags=""):
     commands = {"go test": GO_TEST, "full": nox("full", venv=True)}
-    return Race(title, {name: Command(args, folder, ENV) for name, args in commands.items()}, rounds)
+    return Race(
+        title, {name: Command(args, folder, ENV | {"GOFLAGS": flags}) for name, args in commands.items()}, rounds
+    )
 
 
-def _from_debian(package, module, without=()):
+def _from_debian(package, module):
     home = WORK / package
     repo = home / "repo"
     if not (repo / ".git").exists():
@@ -33,9 +34,7 @@ def _from_debian(package, module, without=()):
         call("apt-get", "download", "-qq", package, folder=home)
         call("dpkg", "--extract", next(home.glob("*.deb")), "unpacked", folder=home)
         shutil.copytree(home / "unpacked/usr/share/gocode/src" / module, repo)
-        for folder in without:
-            shutil.rmtree(repo / folder)
-        (repo / "go.mod").write_text(f"module {module}\n\ngo 1.17\n")
+        (repo / "go.mod").write_text(f"module {module}\n\ngo 1.17\n")  # without what only its generators require
         adopt(repo)
     return repo
 

@@ -65,7 +65,7 @@ class _Reader:
         self._running: set[str] = set()
         self._paused: set[str] = set()
         self._latest = self._speaker = ""
-        self._block: list[Test] = []  # a result that was just read, and the subtests that lead to the line before
+        self._block: list[Test] = []  # the last top-level result, and the way from it to the last subtest
         for line in text.split("\n"):
             self._take(line)
 
@@ -73,7 +73,6 @@ class _Reader:
         result = _RESULT.search(line)
         if result and self._take_subtest(result):
             return
-        self._block = []
         found = result or _EVENT.search(line)
         speaker = self._speaker
         if found and (self._take_result(found) if result else self._take_event(found[1], found[2])):
@@ -87,7 +86,7 @@ class _Reader:
             if self._running:  # top-level tests start one at a time
                 return False
             self._running.add(name)
-            self._latest = name
+            self._latest, self._block = name, []
             if name not in self.tests or self.tests[name].word != "FAIL":  # under -cpu they run again
                 self.tests[name] = Test(name)
             else:
@@ -110,7 +109,7 @@ class _Reader:
         if test is None or name in self._paused or not self._believes(test, word):
             return False
         self._running.discard(name)
-        self._speaker = name  # an example says how it failed after its result
+        self._block, self._speaker = [], name  # an example says how it failed after its result
         if not (test.overlaps and test.word == "FAIL" and word != "FAIL"):
             earlier = [child for child in test.children if test.overlaps and child.word == "FAIL"]
             test.word, test.seconds, test.children = word, float(seconds), earlier
@@ -127,13 +126,14 @@ class _Reader:
         return not self._nothing_failed and (has_the_floor or not overheard)
 
     def _take_subtest(self, found: re.Match[str]) -> bool:
-        """Subtests are reported in one write with their top-level test, indented by their depth."""
+        """Subtests are reported after their top-level test, indented by their depth."""
         word, name, seconds = found.groups()
         depth = found.start() // INDENT
         if found.string[: found.start()].strip() or not 0 < depth <= len(self._block):
             return False
-        if not name.startswith(f"{self._block[depth - 1].name}/"):
+        parent = self._block[depth - 1]
+        if not name.startswith(f"{parent.name}/") or (word == "FAIL" and parent.word != "FAIL"):
             return False
         self._block[depth:] = [Test(name, word, float(seconds))]
-        self._block[depth - 1].children.append(self._block[depth])
+        parent.children.append(self._block[depth])
         return True
