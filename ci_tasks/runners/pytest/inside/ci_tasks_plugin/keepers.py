@@ -46,12 +46,14 @@ class Keepers:
     def in_call(self, writes: Writes, frame: FrameType) -> tuple[list[Place], bool]:
         """The places in lasting objects that this call was given, and whether another call is likely to have some."""
         variables, found, likely = frame.f_locals, [], False
-        for root, *path in writes.of_call:
+        for root, paths in writes.of_call.items():
             value = type(variables.get("self")) if root == OWN_CLASS else variables.get(root)
             if self._lasting.holds(value):
-                found.append(Place(value, tuple(path), [f".{name}" for name in path] or [root]))
-            elif path and self._lasting.holds(inner := member(value, path[0])):  # the class's own, or shared
-                found.append(Place(inner, tuple(path[1:]), [f".{path[0]}"]))
+                found += [Place(value, path, [f".{name}" for name in path] or [root]) for path in paths]
+                continue
+            for name in writes.inner[root]:
+                if self._lasting.holds(inner := member(value, name)):  # its class's, or shared with others
+                    found.append(Place(inner, (), [f".{name}"]))
             likely = likely or self._lasting.holds_the_like(value)
         return found, likely
 

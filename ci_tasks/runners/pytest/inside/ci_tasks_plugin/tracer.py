@@ -22,7 +22,7 @@ from .spans import Spans
 from .writes import Source, Writes
 
 monitoring: Any = getattr(sys, "monitoring", None)
-MOST_FRESH_STARTS = 20  # of one keeping function in one test; later calls only get what the test has not run yet
+MOST_CALLS = 20  # of one function in one test that are followed in full
 _ANONYMOUS = re.compile("<lambda>|<genexpr>|<generic parameters")
 
 
@@ -48,7 +48,7 @@ class Tracer:
         self._sources: dict[str, Source] = {}
         self._paths: dict[str, str | None] = {}
         self._resting: list[Function] = []
-        self._fresh_starts: dict[str, int] = {}
+        self._calls: dict[str, int] = {}
 
     def start(self) -> None:
         free = [tool for tool in (3, 4, 5, 2, 0) if monitoring.get_tool(tool) is None]
@@ -81,7 +81,7 @@ class Tracer:
 
     def begin_test(self) -> None:
         """A thread that is already running may serve the test without entering its loop again."""
-        self._fresh_starts.clear()
+        self._calls.clear()
         own = sys._getframe()
         for top in sys._current_frames().values():
             frame = None if top is own else top
@@ -151,19 +151,28 @@ class Tracer:
         elif places or writes.unseen:
             self._await_end(function)
             self.keepers.begin(function.use, places, writes.unseen)
-        elif function.armed and not (likely or function.keeping):
-            function.armed = False
+        elif function.armed and not self._is_worth_watching(function, likely):
+            function.armed = function.keeping = False
             monitoring.set_local_events(self._tool, function.code, 0)
             self._resting.append(function)
         self._spans.mark(function.number)
+
+    def _is_worth_watching(self, function: Function, likely: bool) -> bool:
+        """Whether a later call in this test may be given a lasting object, or an earlier one has yet to end."""
+        if likely and function.code.co_name != "__init__" and self._count(function) <= MOST_CALLS:
+            return True
+        return function.keeping and ("keeping", function.use) in self._spans.open
+
+    def _count(self, function: Function) -> int:
+        count = self._calls[function.use] = self._calls.get(function.use, 0) + 1
+        return count
 
     def _await_end(self, function: Function) -> None:
         """All that runs until the function ends is to be noted, even what the test has run before."""
         if not function.keeping:
             function.keeping = True
             monitoring.set_local_events(self._tool, function.code, self._starts | self._ends)
-        count = self._fresh_starts[function.use] = self._fresh_starts.get(function.use, 0) + 1
-        if count <= MOST_FRESH_STARTS:
+        if self._count(function) <= MOST_CALLS:
             self.rearm()
 
     def _ended(self, code: CodeType, _offset: int, value: object) -> None:
@@ -176,7 +185,7 @@ class Tracer:
             self.lasting.add(*(held for name, held in variables if not name.startswith(("__", "@"))))
         else:
             self._spans.end(("keeping", function.use))
-            is_early = self._fresh_starts.get(function.use, 0) <= MOST_FRESH_STARTS
+            is_early = self._calls.get(function.use, 0) <= MOST_CALLS
             if function.writes.unseen and is_early and not self.lasting.holds(value):
                 self.lasting.add(value)
 
