@@ -87,3 +87,10 @@ def test_a_go_subtest_is_never_answered_from_the_cache(empty):
     empty.commit({"go.mod": "module example.test/m\n\ngo 1.21\n", "count/count_test.go": GO_TEST})
     ran = empty.cli("stress", "example.test/m/count::TestOnce/only", *BRIEFLY, env={"MARK": str(empty.outside / "m")})
     assert ran.code == 1 and "1 of 2 runs failed" in ran.output and "not the first time" in ran.output
+
+
+def test_a_test_that_cannot_be_built_has_no_failure_rate(empty):
+    needs.program("go")
+    empty.commit({"go.mod": "module example.test/m\n\ngo 1.21\n", "count/count_test.go": GO_TEST + "var _ int = nil\n"})
+    ran = empty.cli("stress", "count", *BRIEFLY)
+    assert ran.code == 1 and "never started" in ran.output and "runs failed" not in ran.output

@@ -56,7 +56,7 @@ class Subject:
 
     def ids(self, test: str) -> list[str]:
         """The tests that the name stands for, such as all the cases of a parametrized one."""
-        listed = self.run("list", None)
+        listed = self.run("list", None, Pulse())
         if listed.problems:
             raise GateError(listed.problems[0].message, listed.problems[0].output)
         known = [result.test for result in listed.results]
@@ -68,7 +68,7 @@ class Subject:
             return [test]
         raise GateError(f"There is no test {test}. {suggest(test, known) if known else f'{self.unit} holds none.'}")
 
-    def run(self, label: str, tests: Sequence[str] | None) -> Run:
+    def run(self, label: str, tests: Sequence[str] | None, pulse: Pulse) -> Run:
         """Only lists them, if no tests are given."""
         jobs, project = self.jobs, self.jobs.context.project
         as_first_shard = Jobs(jobs.context, jobs.plan, jobs.name)
@@ -76,14 +76,17 @@ class Subject:
         known = self.unit in project.runner.tests()  # if not, it may be a lane's
         args = (*job.leg.args, *(() if known else project.runner.choosing(job.leg, [self.unit], "")))
         job = replace(job, leg=replace(job.leg, args=args), race=self.race, collect_only=tests is None)
-        return project.runner.run(job, Pulse())
+        return project.runner.run(job, pulse)
 
 
 def _repeat(subject: Subject, tests: Sequence[str], runs: int, terminal: Terminal) -> bool:
     done, failures = 0, []
     try:
         for number in range(1, runs + 1):
-            output = failure_of(subject.run(f"run-{number}", tests))
+            ran = subject.run(f"run-{number}", tests, pulse := Pulse())
+            if number == 1 and ran.problems and not (pulse.running or ran.results):  # no load is to blame for that
+                raise GateError(f"The test never started: {ran.problems[0].message}", ran.problems[0].output)
+            output = failure_of(ran)
             done = number
             failures += [] if output is None else [(number, output)]
             outcome = (f"{'passed':<9} ", "green") if output is None else (f"{'failed':<9} ", "bold red")
