@@ -8,6 +8,17 @@ from support.samples import BROKEN_TITLES, TIDY
 from ci_tasks.runners.pytest import events
 
 MANY = "import pytest\n\n@pytest.mark.parametrize('n', list({*'abcdef'}))\ndef test_a(n):\n    pass\n"
+SHARED_FIXTURE = """
+    import pytest
+
+    @pytest.fixture(scope="module")
+    def shared():
+        yield
+        assert 0
+
+    def test_uses(shared): pass
+    def test_comes_last(): pass
+"""
 LOGS = ".nox/ci-tasks/logs"
 
 
@@ -63,6 +74,11 @@ def test_no_option_of_the_project_hides_a_failure(library):
     assert ran.verdicts == {"tests/test_a.py::test_unlucky": "flaky", TIDY: "introduced"} and not ran.report["problems"]
 
 
+def test_the_flaky_plugin_hides_no_failure(library):
+    library.commit({"tests/test_a.py": library.fails_once()} | addopts("-p flaky --force-flaky"))
+    assert library.nox("full").verdicts == {"tests/test_a.py::test_unlucky": "unattributed"}
+
+
 def test_a_project_with_xdist_keeps_its_own_workers(library):
     grouped = "import pytest\n\n@pytest.mark.xdist_group('g')\ndef test_a():\n    assert 0\n"
     library.propose({"tests/test_a.py": grouped}, onto=addopts("-p xdist -n2 --dist loadgroup"))
@@ -112,6 +128,7 @@ def test_failures_that_are_easy_to_miss(library):
         ("test_b.py", "import pytest\ndef test_b(): pytest.exit('', 0)", "tests/test_b.py::test_b did not finish"),
         ("conftest.py", "def pytest_sessionfinish(session): session.exitstatus = 7", "code 7"),
         ("conftest.py", "def pytest_runtestloop(): return True", "with no result for"),
+        ("test_b.py", SHARED_FIXTURE, "The fixture shared fails in teardown"),
         ("conftest.py", "raise SystemExit(0)", "before it had finished"),
     ],
 )

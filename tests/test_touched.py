@@ -79,6 +79,31 @@ def test_a_base_that_proves_nothing_excuses_nothing(library):
         assert cause in reason
 
 
+def test_a_base_that_fails_differently_for_want_of_an_ignored_file_excuses_nothing(library):
+    tests = """
+        import glob, subprocess
+        from lending.titles import tidy
+
+        def test_finds():
+            assert tidy(open(glob.glob("*.local")[0]).read()) == "a"
+
+        def test_imports():
+            try:
+                from lending.local import title
+            except ImportError:
+                title = ""
+            assert tidy(title) == "a"
+
+        def test_hands_on():
+            assert tidy(subprocess.check_output(["cat", "title.local"], text=True)) == "a"
+    """
+    ignored = {".gitignore": "*local*\n__pycache__", "title.local": b" a", "src/lending/local.py": "title = ' a'"}
+    library.propose(BROKEN_TITLES, onto=ignored | {TITLES: tests})
+    ran = library.nox("touched")
+    assert not ran.green and list(ran.verdicts.values()) == ["inconclusive"] * 3
+    assert "it lacks title.local" in ran.output
+
+
 def test_a_dependency_change_cannot_be_probed_without_a_virtual_environment(library):
     library.propose({"requirements.txt": "six\n"}, onto=BROKEN_TITLES)
     assert library.nox("touched").verdicts == {TIDY: "inconclusive"}
