@@ -69,8 +69,9 @@ def test_laws_are_found_through_helpers_but_not_through_the_product(library):
     assert library.nox("laws").green
     law = "import shapes\n\ndef test_holds():\n    pass\n\ndef test_broken():\n    assert not 'shapely'"
     library.write({"tests/shapes.py": "from tokenize import tokenize", "tests/test_shape.py": law})
+    library.write({"tests/db/conftest.py": "import a_driver_that_laws_do_not_need"})
     ran = library.nox("laws")
-    assert not ran.green and "shapely" in ran.output
+    assert not ran.green and "shapely" in ran.output and "a_driver" not in ran.output
     assert ran.started == {"tests/test_shape.py::test_holds": 1, "tests/test_shape.py::test_broken": 1}
 
 

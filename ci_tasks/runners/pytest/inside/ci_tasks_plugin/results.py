@@ -25,7 +25,9 @@ class Results:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
-        report = (yield).get_result()
+        if (answer := (yield)).excinfo:  # an interrupt, at which pluggy would warn of this hook
+            return
+        report = answer.get_result()
         if report.failed:
             message = f"{self._orders.id_of(collector)} cannot be collected. Mend what pytest reports."
             self._orders.tell("problem", message=message, output=report.longreprtext, unloadable=True)

@@ -34,6 +34,8 @@ class Scope:
         answer = yield
         path = self._orders.relative(collection_path)
         unwanted = collection_path.name != "__init__.py" and not self._is_wanted(path) and collection_path.is_file()
+        if self._orders["unfiltered"] and collection_path.is_dir():  # as if the files were named: no other conftest
+            unwanted = not any(file.startswith(f"{path}/") for file in self._files or ())
         if unwanted or path in (".nox", "noxfile.py") or path in self._other_roots:
             answer.force_result(True)
 
