@@ -78,8 +78,8 @@ def obstacle(failures: int, unnamed: bool) -> str | None:
     return None
 
 
-def judge(evidence: Mapping[Trial, Attempt], *, strict: bool = False) -> Judgement | Trial:
-    """The judgement on a test that failed its first run, or the trial that is needed next."""
+def judge(evidence: Mapping[Trial, Attempt], *, strict: bool = False, first: Fault | None = None) -> Judgement | Trial:
+    """The judgement on a test that failed its `first` run, or the trial that is needed next."""
     if (retry := evidence.get(Trial.RETRY)) is None:
         return Trial.RETRY
     if retry.outcome is Outcome.PASSED:
@@ -88,7 +88,10 @@ def judge(evidence: Mapping[Trial, Attempt], *, strict: bool = False) -> Judgeme
         return _unproved("the retry", retry)
     if (probe := evidence.get(Trial.PROBE)) is None:
         return Trial.PROBE
-    return _against_base(retry, probe, strict)
+    judgement = _against_base(retry, probe, strict)
+    if strict and first and judgement.verdict.excused:  # alone, it may fail only for want of the tests before it
+        return _against_base(Attempt(Outcome.FAILED, first), probe, strict)
+    return judgement
 
 
 def _strictly(evidence: Mapping[Trial, Attempt]) -> Judgement | Trial:

@@ -99,3 +99,10 @@ def test_only_a_few_named_failures_are_judged():
     assert "more than 5" in obstacle(6, unnamed=False)
     assert "without a name" in obstacle(1, unnamed=True)
     assert [verdict for verdict in Verdict if verdict.excused] == ["flaky", "already-failing"]
+
+
+def test_strict_compares_the_first_failure_of_a_test_that_cannot_pass_alone():
+    alone = dict.fromkeys((Trial.RETRY, Trial.PROBE), Attempt(Outcome.FAILED, Fault("IndexError")))
+    assert judge(alone, strict=True, first=Fault("AssertionError")).verdict is Verdict.INTRODUCED
+    assert judge(alone, strict=True, first=Fault("IndexError")).verdict is Verdict.ALREADY_FAILING
+    assert judge(alone, first=Fault("AssertionError")).verdict is Verdict.ALREADY_FAILING

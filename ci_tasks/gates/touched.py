@@ -18,6 +18,8 @@ def run(context: Context) -> None:
         legs.publish(context, plan)
     elif plan.legs:
         _run(context, plan)
+    else:
+        context.project.repo.sweep_worktrees()
 
 
 def _plan(context: Context) -> Plan:

@@ -55,7 +55,7 @@ class Case:
 
     @property
     def next(self) -> Judgement | Trial:
-        return judge(self.evidence, strict=self.strict)
+        return judge(self.evidence, strict=self.strict, first=self.result.fault)
 
     def scope(self, trial: Trial) -> Scope:
         tests = [*(self.earlier if trial in (Trial.REPLAY, Trial.BASE_REPLAY) else ()), self.result]

@@ -29,7 +29,8 @@ def watching(terminal: Terminal, pulses: Mapping[str, Pulse]) -> Iterator[Callab
         yield tick
         tick()
     for name, pulse in pulses.items():
-        terminal.field("ran", f"{name}: {_count(pulse)} tests in {duration((pulse.ended or started) - started)}")
+        noun = "test" if pulse.total == 1 else "tests"
+        terminal.field("ran", f"{name}: {_count(pulse)} {noun} in {duration((pulse.ended or started) - started)}")
 
 
 @contextlib.contextmanager
