@@ -264,6 +264,12 @@ FILES = {name: text for name, text in LIBRARY.items() if "/" not in name} | {
     "tests/test_prices.py": "from lending.prices import PRICES\n\ndef test_a(): pass\ndef test_b(): assert PRICES\n",
     "tests/test_loose.py": "from lending import loose\n\n"
     "def test_computed(): assert getattr(loose, 'si'.upper() + 'ZE')\ndef test_beside(): pass\n",
+    "src/lending/shelf.py": "STOCK = {}\n\ndef stock():\n    return STOCK\n",
+    "src/lending/supply.py": "from .shelf import STOCK as HELD\n\ndef deliver():\n    HELD['a'] = 'book'\n",
+    "src/lending/notice.dat": "1",
+    "tests/test_shelf.py": "import pkgutil\nfrom lending import shelf, supply\n\n"
+    "def test_deliver(): supply.deliver()\ndef test_stock(): assert shelf.stock()\n"
+    "def test_packaged(): assert pkgutil.get_data('lending', 'notice.dat')\n",
     "tests/page.txt": ">>> from lending.core import BY_NAME\n>>> BY_NAME\n7\n",
     "data/read.dat": "1",
     "data/cached.dat": "1",
@@ -330,6 +336,8 @@ def edit(old, new, path=CODE):
         pytest.param(edit('"mode"', "None"), "briefly", id="a write that is undone"),
         pytest.param(edit("plain(1) == 2", "plain(2) == 3", TESTS), "plain", id="a test's body"),
         pytest.param({"data/read.dat": "2"}, "data", id="a data file"),
+        pytest.param(edit("'book'", "0", "src/lending/supply.py"), "deliver stock", id="another module's cache"),
+        pytest.param({"src/lending/notice.dat": "2"}, "packaged", id="a package's data file"),
         pytest.param({"data/read.dat": None}, "data", id="a deleted data file"),
         pytest.param({"data/cached.dat": "2"}, "table_1 table_2", id="a data file behind a cache"),
         pytest.param({"listed/b.dat": "2"}, "listing absence", id="a file in a listed folder"),

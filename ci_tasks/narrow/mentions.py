@@ -52,7 +52,7 @@ def pattern(mention: str) -> str:
     """A regular expression that the text of every file with this mention matches, so that few need parsing."""
     if mention == ANY_MODULE:
         return "|".join([*LOADERS, r"modules\s*[\[.]"])
-    name = re.escape(mention[1:])
+    name = re.escape(mention.lstrip(ATTRIBUTE + OUTSIDE + WHOLE))
     if mention.startswith(ATTRIBUTE):
         return rf"""{name}(?<=[.:'"]{name})\b|\bcase .*\("""
     return rf"{name}(?<!\w{name})\b"

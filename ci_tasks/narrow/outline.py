@@ -42,7 +42,7 @@ class Outline:
                 compile(tree, "", "exec", dont_inherit=True)
         self.bodies: dict[str, list[ast.AST]] = {}  # by qualified name, as a recording has it
         self.decorators: dict[str, list[ast.expr]] = {}
-        self._imported: dict[str, str] = {}
+        self.imported: dict[str, str] = {}
         self._take_bodies(tree, "")
         self.statements = list(_statements(tree.body, ""))
 
@@ -51,7 +51,7 @@ class Outline:
         """Each function's name and each statement, with what it mentions."""
         parts: list[tuple[str | Statement, Sequence[ast.AST]]] = [*self.bodies.items()]
         parts += [(one, one.nodes if one.reads is None else one.reads) for one in self.statements]
-        return [(part, mentions.of(nodes, self._imported) | _starred(part)) for part, nodes in parts]
+        return [(part, mentions.of(nodes, self.imported) | _starred(part)) for part, nodes in parts]
 
     def _take_bodies(self, parent: ast.AST, prefix: str) -> None:
         for node in ast.iter_child_nodes(parent):
@@ -66,7 +66,7 @@ class Outline:
             elif isinstance(node, ast.ClassDef):
                 self._take_bodies(node, f"{prefix}{node.name}.")
             elif isinstance(node, ast.alias):
-                self._imported[_bound(node)] = node.name.rpartition(".")[2] if node.asname else _bound(node)
+                self.imported[_bound(node)] = node.name.rpartition(".")[2] if node.asname else _bound(node)
             elif not isinstance(node, ast.expr):
                 self._take_bodies(node, prefix)
 

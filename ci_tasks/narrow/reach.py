@@ -84,36 +84,37 @@ class Reach:
                 if name == MODULE:
                     self.stand(path, _then(cause, f"that ran while {path} was imported"))
                 else:
-                    cause = _then(cause, f"{name} in {path} may keep the result")
-                    self.use(keeper, cause)
-                    if name.rpartition(".")[2] in names:
-                        self._hand_on(path, name, cause)
-                    for home, _, kept_as in (name.rpartition("::") for name in names):
-                        self._names(home or path, [kept_as], cause)
+                    self._keep(path, name, names, _then(cause, f"{name} in {path} may keep the result"))
 
-    def _hand_on(self, path: str, function: str, cause: str) -> None:
-        """A hit of this cached function runs no code, and it can be called without its name."""
-        if outer := function.rpartition(".<locals>")[0]:
-            self.use(f"call:{path}::{outer}", cause)
+    def _keep(self, path: str, function: str, names: Sequence[str], cause: str) -> None:
+        self.use(f"call:{path}::{function}", cause)
         try:
-            decorators = self._outline(path).decorators.get(function, [])
-            if not harmless.decorators(decorators[:-1]):  # one above the cache may have registered it
-                self.stand(path, cause)
+            outline = self._outline(path)
         except UNREADABLE:
             self.stand(path, cause)
+            return
+        for home, _, name in (name.rpartition("::") for name in names):
+            self._names(home or path, [name], cause)
+            if origin := outline.imported.get(name):  # the object is another module's, which reads it too
+                self._ask([(origin, None), (OUTSIDE + origin, None)], cause)
+        if function.rpartition(".")[2] in names:  # a hit of its cache runs no code, and may come without its name
+            self.use(f"call:{path}::{function.rpartition('.<locals>')[0]}", cause)
+            if not harmless.decorators(outline.decorators.get(function, [])[:-1]):
+                self.stand(path, cause)
 
     def _names(self, path: str, names: Iterable[str], cause: str) -> None:
         for name in sorted(names):
             bare = name.removeprefix(ATTRIBUTE)
             self.use(f"name:{bare}", cause)
-            wanted: list[tuple[str, str | None]] = [(name, None)]
             if name == bare:
-                wanted = [(name, path), (OWN_MODULE, path), (OUTSIDE + name, None), (WHOLE + stem(path), None)]
-                wanted.append((ANY_MODULE, None))
-            self._waiting += [
-                (mention, where, cause) for mention, where in wanted if (mention, where) not in self._asked
-            ]
-            self._asked.update(wanted)
+                self._ask([(name, path), (OWN_MODULE, path)], cause)
+                self._ask([(OUTSIDE + name, None), (WHOLE + stem(path), None), (ANY_MODULE, None)], cause)
+            else:
+                self._ask([(name, None)], cause)
+
+    def _ask(self, searches: Sequence[tuple[str, str | None]], cause: str) -> None:
+        self._waiting += [(mention, where, cause) for mention, where in searches if (mention, where) not in self._asked]
+        self._asked.update(searches)
 
     def _find_readers(self, mention: str, where: str | None, cause: str) -> None:
         for path in [where] if where else self._holding(mention):

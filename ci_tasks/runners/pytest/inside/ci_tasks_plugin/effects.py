@@ -107,7 +107,8 @@ def _caller(frame: FrameType | None) -> FrameType | None:
     """The frame for which the standard library is working; None if that only wants to run or show a source."""
     while frame:
         name = _module(frame)
-        if name.startswith(MACHINERY) and not name.startswith(FOR_TESTS):
+        # A loader's get_data also serves pkgutil; in an import, the next frame tells.
+        if name.startswith(MACHINERY) and not name.startswith(FOR_TESTS) and frame.f_code.co_name != "get_data":
             return None
         if name.partition(".")[0] not in sys.stdlib_module_names or name.startswith((*ACTING_FOR_TESTS, "gettext")):
             break
