@@ -4,12 +4,14 @@ import argparse
 import os
 
 import chart
+import go
 import peers
 import speed
 import timing
 from subjects import SUBJECTS, WORK
 
 RACES = {case.__name__: case for case in (speed.selection, speed.overhead, speed.shards, speed.light, speed.narrow)}
+RACES["go"] = go.suites
 CASES = [*RACES, "faults"]
 
 parser = argparse.ArgumentParser("python tests/bench", description=__doc__)
