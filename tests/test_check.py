@@ -11,6 +11,7 @@ from support.workflow import Workflow
 
 from ci_tasks import cli
 from ci_tasks.ci import check as checking
+from ci_tasks.ci import returns
 
 ONE, TWO = "rest-1of2", "rest-2of2"
 RED = {"green": False, "problems": ["The gate was interrupted."]}
@@ -85,6 +86,17 @@ def test_an_unreadable_file_is_red_even_beside_complete_reports(run, check, cont
     _, plan, one, two = run
     assert "3.json" in check(plan, one, two, content)
     assert "There is no plan in" in check(content, one, two)
+
+
+@pytest.mark.parametrize(
+    ("name", "replaced"), [(f"{TWO}-1", True), (f"{TWO}-2", False), (f"{ONE}-1", False), (TWO, False), ("1", False)]
+)
+def test_an_unreadable_report_is_replaced_only_by_a_later_attempt_of_its_leg(run, tmp_path, name, replaced):
+    (tmp_path / f"{name}.json").write_text('{"schema": 1')
+    (tmp_path / "one.json").write_text(json.dumps(run[2]))
+    (tmp_path / "two.json").write_text(json.dumps(run[3] | {"attempt": 2}))
+    problems = []
+    assert len(returns.read_all([tmp_path], problems)) == 2 and bool(problems) != replaced
 
 
 def test_runners_that_repeat_each_other_or_do_not_say_what_they_ran_are_red(run, check):

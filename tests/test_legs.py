@@ -4,6 +4,7 @@ import json
 import sys
 from collections import Counter
 
+from support.adopting import command
 from support.hub import Hub, actions, pull_request
 from support.samples import BROKEN_TITLES, MANIFEST, SOUND_FINES, SOUND_TITLES, TIDY, TITLES
 from support.workflow import Workflow
@@ -63,6 +64,8 @@ def test_an_empty_plan_is_green_with_no_legs(library):
     workflow.reports.rmdir()
     assert workflow.check(CI_TASKS_NEEDS='{"plan": {"result": "success"}, "legs": {"result": "skipped"}}').green
     assert not workflow.check(CI_TASKS_NEEDS='{"light": {"result": "skipped"}}').green
+    for place, green in [("reports/*.json", True), ("absent", True), ("light.json", False)]:
+        assert (command(library, "check", str(workflow.plan_file), place).code == 0) == green
 
 
 def test_a_leg_refuses_what_it_cannot_vouch_for(library):

@@ -26,8 +26,9 @@ def judge(context: Context, places: Sequence[Path], *, head: str, gate: str | No
     except GateError as error:
         report.problems.append(str(error))
         return
-    if frozen.entries:  # an empty plan's legs never run, so nothing makes their folder
-        report.problems += [f"{place} is missing. Run its job again." for place in places if not place.exists()]
+    # An empty plan's legs never run, so nothing makes their folder, and a shell's *.json matches nothing.
+    owed = [place for place in places if frozen.entries or (place.suffix == ".json" and "*" not in str(place))]
+    report.problems += [f"{place} is missing. Run its job again." for place in owed if not place.exists()]
     counting = _sort_out(found, source, report)
     states = {entry.name: _add_leg(entry.name, counting.get(entry.name), report) for entry in frozen.entries}
     report.fields |= frozen.plan.fields() | {"legs": [{"name": name, "status": states[name]} for name in states]}

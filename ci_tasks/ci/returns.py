@@ -32,13 +32,14 @@ class Return:
 
 
 def read_all(places: Sequence[Path], problems: list[str]) -> list[Return]:
-    """The reports in these files and folders. Each that cannot be read adds a problem."""
-    found = []
+    """The reports in these files and folders. Each that cannot be read adds a problem, until its leg runs again."""
+    found, unreadable = [], {}
     for path in dict.fromkeys(_files(places)):
         try:
             found.append(_read(path))
         except GateError as error:
-            problems.append(str(error))
+            unreadable[path] = str(error)
+    problems += [why for path, why in unreadable.items() if not _ran_again(path, found)]
     return [one for one in found if one.report.gate != "check"]  # our own --json may lie among them
 
 
@@ -46,6 +47,12 @@ def newest(returns: Sequence[Return]) -> list[Return]:
     """Several, if one attempt reported more than once."""
     last = max((one.attempt for one in returns), default=0)
     return [one for one in returns if one.attempt == last]
+
+
+def _ran_again(path: Path, found: Sequence[Return]) -> bool:
+    """Of a file that cannot be read, only the name can tell whose it is. The workflows write LEG-ATTEMPT.json."""
+    leg, _, attempt = path.stem.rpartition("-")
+    return attempt.isdecimal() and any(one.leg == leg and one.attempt > int(attempt) for one in found)
 
 
 def _files(places: Sequence[Path]) -> Iterator[Path]:
