@@ -155,9 +155,12 @@ def test_the_light_gate_and_every_other_job_must_have_passed(run, check):
         assert "toJSON(needs)" in check(*documents, CI_TASKS_NEEDS=needs)
 
 
-def test_a_scheduled_run_whose_plan_job_failed_opens_the_issue(run, check):
+def test_a_scheduled_run_whose_plan_job_failed_opens_the_issue_unless_it_is_a_promotion(run, check):
     with Hub() as hub:
-        assert check(None, **actions(run[0], "schedule", hub=hub))
+        for file, issues in [("promote-staging.yml", 0), ("ci-full.yml", 1)]:
+            ref = f"town/lending/.github/workflows/{file}@refs/heads/main"
+            assert check(None, GITHUB_WORKFLOW_REF=ref, **actions(run[0], "schedule", hub=hub))
+            assert len(hub.issues) == issues
     assert "There is no plan" in hub.issues[0]["body"]
 
 

@@ -29,10 +29,16 @@ def tell(report: Report) -> None:
             return
         if excused := [failure for failure in report.failures if failure.judgement.verdict.excused]:
             _note(WARNINGS, _body(report, pages.failures(excused)), WARNINGS_BODY)
-        elif current.name == "schedule" and not report.green and report.fields.get("of", "full") == "full":
+        elif not report.green and _is_nightly(current, report):
             _note(NIGHTLY, _body(report, pages.findings(report)))
     except GateError as error:
         report.warnings.append(f"No issue was told of this run, which changes nothing about its answer. {error}")
+
+
+def _is_nightly(current: event.Event, report: Report) -> bool:
+    """The weekly promotion calls `full` under its own schedule, on an older commit, and reports for itself."""
+    promoting = "/promote-staging.yml@" in os.environ.get("GITHUB_WORKFLOW_REF", "")
+    return current.name == "schedule" and not promoting and report.fields.get("of", "full") == "full"
 
 
 def _body(report: Report, findings: str) -> str:

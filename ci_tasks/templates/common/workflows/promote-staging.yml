@@ -48,7 +48,7 @@ jobs:
     if: needs.candidate.outputs.outcome == 'planned'
     permissions:
       contents: read
-      issues: write # for a red scheduled run
+      issues: write # unused, but ci-full.yml does not start with less than it asks for
     uses: ./.github/workflows/ci-full.yml
     with:
       commit: ${{ needs.candidate.outputs.commit }}
