@@ -74,6 +74,7 @@ def test_nothing_is_overwritten(library, init):
     output = init().output
     assert not library.git("diff") and (library.root / ".github/workflows/ci-full.yml").exists()
     assert re.findall(r"kept +(\S+),", output) == [".github/workflows/ci.yml"]
+    assert "would block every pull request" in output
 
 
 def test_a_checkout_with_other_line_ends_is_no_difference(library, init):
@@ -124,6 +125,12 @@ def test_an_existing_noxfile_keeps_its_sessions(library, init):
     assert {"docs", "lint", "light", "touched"} <= set(re.findall(r"^[*-] (\S+)", listed, re.MULTILINE))
 
 
+def test_imports_that_the_new_header_would_cut_off_are_named(library, init):
+    library.commit({"noxfile.py": "import os.path, nox, yaml\nfrom nox_uv.helpers import session\n"})
+    assert "noxfile.py imports nox_uv, yaml, and" in init().output
+    assert "Warning" not in init().output
+
+
 @pytest.mark.parametrize("before", [None, OWN_SESSIONS.format(name="light")], ids=["new", "existing"])
 @pytest.mark.parametrize("rules", ["E,F,I,W", "RUF"])
 def test_the_noxfile_does_not_turn_the_light_gate_red(library, init, before, rules):
@@ -136,7 +143,8 @@ def test_the_noxfile_does_not_turn_the_light_gate_red(library, init, before, rul
 
 def test_a_clash_is_settled_with_a_prefix_that_the_workflows_use(library, init):
     library.commit({"noxfile.py": OWN_SESSIONS.format(name="full")})
-    assert "A clash of names: noxfile.py has its own full" in init().output
+    output = init().output
+    assert "A clash of names: noxfile.py has its own full" in output and "run nox -s ci-light ci-touched:" in output
     assert sessions_called(library) == {"ci-light", "ci-touched", "ci-full", "ci-manual"}
     assert "their own" in library.nox("full", env=NO_SCRIPT_MODE).output
     assert library.nox("ci-full", "--plan", env=NO_SCRIPT_MODE).green

@@ -1,5 +1,6 @@
 """Works out what `ci-tasks init` has to write for a project. Nothing here changes a file."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from ci_tasks.templates import Templates
 MANIFESTS = ("noxfile.py", "ci-tasks.toml", "pyproject.toml", "setup.py", "go.mod")
 FOR_PROMOTION = ("workflows/promote-staging.yml", "workflows/release.yml")
 USERS_OWN = ("actions/project-setup/action.yml", "zizmor.yml")  # expected to differ
+IMPORTABLE = {"nox", "ci_tasks", "packaging", "tomli", *sys.stdlib_module_names}  # under the header that init writes
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ def plan(project: Project, given_source: str | None) -> Adoption:
     github = {path: text for path, text in github.items() if line[1:] or path not in FOR_PROMOTION}
     github |= rulesets.starting(line)
     warnings = [*_about_sessions(before, noxfile, line), *_about_source(project, noxfile, source)]
+    warnings += _about_their_files(project, before, noxfile)
     if has_settings and line[1:] and project.settings.promote.line(project.settings.trunk) != tuple(line):
         warnings.append(f"Promotions and releases need to know the branches. Set promote.branches = {list(line)}.")
     return Adoption(line, source, noxfile, extended, github, warnings)
@@ -102,6 +105,19 @@ def _about_sessions(before: Noxfile, noxfile: Noxfile, line: Sequence[str]) -> I
         yield (
             f"The workflows call {', '.join(missing)}, which register(only=...) leaves out. "
             "Register them under a prefix, or edit the workflows."
+        )
+
+
+def _about_their_files(project: Project, before: Noxfile, noxfile: Noxfile) -> Iterator[str]:
+    if noxfile.header and not before.header and (unlisted := sorted(before.imports - IMPORTABLE)):
+        yield (
+            f"noxfile.py imports {', '.join(unlisted)}, and nox now runs it with only the dependencies in its header. "
+            "Add there whichever of these are installed packages."
+        )
+    if (theirs := _content(project.repo.top / ".github/workflows/ci.yml")) and b"ci-tasks check" not in theirs:
+        yield (
+            f"Your own ci.yml is in the way of the workflow that has the job {rulesets.REQUIRED}, so the rulesets "
+            "would block every pull request. Rename it, and run ci-tasks init again."
         )
 
 

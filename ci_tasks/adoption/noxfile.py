@@ -17,6 +17,7 @@ class Noxfile:
     content: bytes
     own: frozenset[str]  # the project's sessions
     ours: Mapping[str, str]  # session → the name that it is registered under
+    imports: frozenset[str]  # top-level modules
 
     @property
     def header(self) -> str:
@@ -39,7 +40,7 @@ def read(content: bytes) -> Noxfile:
         nodes = list(ast.walk(ast.parse(content, "noxfile.py")))
     except (SyntaxError, ValueError) as error:
         raise GateError(f"noxfile.py is not valid Python: {error}. Mend it, and run ci-tasks init again.") from None
-    return Noxfile(content, frozenset(_own_sessions(nodes)), dict(_registered(nodes)))
+    return Noxfile(content, frozenset(_own_sessions(nodes)), dict(_registered(nodes)), frozenset(_imports(nodes)))
 
 
 def adopted(noxfile: Noxfile, header: str, source: str) -> Noxfile:
@@ -69,6 +70,14 @@ def _with_dependency(header: bytes, requirement: str) -> bytes:
     if found := re.search(rb"^# *dependencies *= *\[", header, flags=re.MULTILINE):
         return header[: found.end()] + f'"{requirement}", '.encode() + header[found.end() :].lstrip(b" ")
     raise GateError(f'The header of noxfile.py lists no dependencies. Add dependencies = ["nox", "{requirement}"].')
+
+
+def _imports(nodes: list[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module.partition(".")[0]
 
 
 def _own_sessions(nodes: list[ast.AST]) -> Iterator[str]:

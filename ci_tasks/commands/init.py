@@ -76,7 +76,8 @@ def _shown(path: Path) -> str:
 def _next_steps(plan: "Adoption") -> Iterator[str]:
     trunk, *later = plan.line
     yield "Put the system packages and services that the tests need in .github/actions/project-setup/action.yml."
-    yield "Commit these files, and run nox: it is what a pull request will face."
+    gate = " ".join(plan.noxfile.ours.get(name, name) for name in ("light", "touched"))
+    yield f"Commit these files, and run nox -s {gate}: it is what a pull request will face."
     yield f"Push. On GitHub, make {trunk} the default branch: schedules run there, and its caches serve every branch."
     yield "Import .github/rulesets/*.json (Settings, Rules, Rulesets), and confirm it with ci-tasks rules."
     if later:
