@@ -30,6 +30,7 @@ class Keepers:
     def __init__(self, spans: Spans, lasting: Lasting) -> None:
         self._spans, self._lasting = spans, lasting
         self.names: dict[str, set[str]] = {}  # function → where it has left something
+        self._large: set[int] = set()  # objects that are too large to compare
         self._watched: dict[str, dict[object, tuple[Place, object]]] = {}  # function → places, as they were before
 
     def in_module(self, writes: Writes, frame: FrameType) -> list[Place]:
@@ -72,9 +73,16 @@ class Keepers:
             if len(watched) >= MOST_WATCHED:
                 watched[tuple(place.names)] = (Place(None, (), place.names), None)
             elif (key := (id(place.owner), place.path)) not in watched:
-                watched[key] = (place, fingerprint(at(place.owner, place.path)))
+                watched[key] = (place, self._fingerprint(at(place.owner, place.path)))
         if unseen:
             watched[None] = (Place(None, (), unseen), None)
+
+    def _fingerprint(self, value: object) -> object:
+        if id(value) in self._large:
+            return None
+        if (marks := fingerprint(value)) is None:
+            self._large.add(id(value))
+        return marks
 
     def settle(self) -> None:
         """What was put back by the end of a test is no concern of the next."""
