@@ -29,7 +29,10 @@ def test_every_built_in_step_reports_and_none_writes_into_the_tree(library):
 def test_the_failure_prints_the_command_that_writes_an_entry(library):
     library.commit({f"{ENTRIES}/old.md": "kind: internal"})
     assert library.nox("light").green  # an empty change owes none
-    library.propose(SOUND_TITLES | {f"{ENTRIES}/old.md": None, f"{ENTRIES}/renamed.md": "kind: internal"})
+    library.propose(SOUND_TITLES | {f"{ENTRIES}/old.md": None})
+    (library.root / ENTRIES).rmdir()
+    assert library.nox("light").steps["changes"] == "failed"
+    library.commit({f"{ENTRIES}/renamed.md": "kind: internal"})
     assert "ci-tasks note fixed" in library.nox("light").problems
     assert library.cli("note", "Fixed", 'Titles: "tidy" # at last', "--invalidates", "a, b").code == 0
     [written] = (library.root / ENTRIES).glob("*titles*")

@@ -47,12 +47,16 @@ def for_workflows(project: Project, line: Sequence[str], noxfile: Noxfile, sourc
 def for_settings(project: Project, line: Sequence[str], heading: str) -> dict[str, str]:
     """`heading` names their table; it is empty where they have a file to themselves."""
     unusual = line[1:] and tuple(line[1:]) != ("staging", "main")
+    tables = f"{heading}." if heading else ""
     return {
         "settings_header": f"[{heading}]" if heading else "",
+        "tables": tables,
         "runner": runners.name_for(project.root, project.settings),
         "built_in_steps": ", ".join(project.runner.checks()),
         "trunk": _literal(line[0]),
-        "promote_settings": f"\npromote.branches = {json.dumps(line, ensure_ascii=False)}" if unusual else "",
+        "promote_settings": f"\n[{tables}promote]\nbranches = {json.dumps(line, ensure_ascii=False)}"
+        if unusual
+        else "",
     }
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from ci_tasks.config.steps import Step
 from ci_tasks.context import Context
+from ci_tasks.patterns import is_under
 from ci_tasks.pipeline import change as changes
 from ci_tasks.project import Project
 from ci_tasks.steps import engine, laws, manual, records
@@ -15,8 +16,9 @@ def run(context: Context) -> None:
     project = context.project
     # Uncommitted work counts, since the steps read the tree as it is.
     change = changes.find(project, context.options.base, dirty=True)
-    about_the_change = {}
-    if (project.root / project.settings.light.changes).is_dir():
+    folder, about_the_change = project.settings.light.changes, {}
+    # Deleting the last entry deletes the folder, and is no way out.
+    if (project.root / folder).is_dir() or any(is_under(path, folder) for path in change.paths):
         about_the_change["changes"] = Task(partial(records.change_is_written_down, change))
     check(context, tree_checks(project) | about_the_change, None if change.unknown else change.paths)
 
