@@ -11,7 +11,7 @@ from support.samples import BROKEN_TITLES, MANIFEST
 
 from ci_tasks import coverage
 from ci_tasks.coverage import Floor, Lines
-from ci_tasks.runners.pytest import floors
+from ci_tasks.runners.pytest import coverage_settings
 
 WAIVERS = {
     "src/lending/waivers.py": """\
@@ -72,6 +72,17 @@ def test_a_floor_is_measured_for_a_project_that_does_not_use_pytest_cov(library)
     ran = library.nox("full")
     assert not ran.green and note(ran).startswith("87.50% is below the floor of 100%")
     assert not library.git("status", "--porcelain")
+
+
+def test_a_floor_that_only_a_coverage_plugin_sets_is_judged(library):
+    (library.outside / "demanding.py").write_text(
+        "import coverage\n\nclass Demanding(coverage.CoveragePlugin):\n"
+        "    def configure(self, config):\n        config.set_option('report:fail_under', 100)\n\n"
+        "def coverage_init(registry, options):\n    registry.add_configurer(Demanding())\n"
+    )
+    library.commit(UNUSED | {"setup.cfg": "[coverage:run]\nsource = lending\nplugins = demanding\n"})
+    ran = library.nox("full")
+    assert not ran.green and note(ran).startswith("87.50% is below the floor of 100%")
 
 
 def test_the_command_line_overrides_the_file_and_our_plugin_is_not_measured(library):
@@ -154,9 +165,12 @@ def test_runners_hand_in_their_data_and_check_judges_it_in_another_folder(librar
     ],
 )
 def test_a_floor_is_seen_in_each_of_coverages_files(tmp_path, name, text):
-    assert floors.declared(tmp_path)["percent"] == 0
+    assert coverage_settings.floor(tmp_path)["percent"] == 0
     (tmp_path / name).write_bytes(text.encode())
-    assert floors.declared(tmp_path, [name] if name == "chosen.ini" else []) == {"percent": 72.5, "precision": 1}
+    assert coverage_settings.floor(tmp_path, [name] if name == "chosen.ini" else []) == {
+        "percent": 72.5,
+        "precision": 1,
+    }
 
 
 def test_a_floor_is_reached_exactly_when_coverage_says_so():

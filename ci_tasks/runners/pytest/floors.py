@@ -1,44 +1,5 @@
-"""The coverage floor in a project's files. coverage has the last word, but a floor must be seen without it too."""
+"""Moved to coverage_settings."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any
+from ci_tasks.runners.pytest.coverage_settings import orders
 
-from ci_tasks.config import Settings
-from ci_tasks.config.reader import read_toml
-from ci_tasks.runners.model import Job
-from ci_tasks.runners.pytest import ini
-from ci_tasks.runners.pytest.manifests import table
-from ci_tasks.system.git import Repo
-
-OWN_FILES, SHARED_FILES = (".coveragerc", ".coveragerc.toml"), ("setup.cfg", "tox.ini", "pyproject.toml")
-
-
-def orders(repo: Repo, settings: Settings, job: Job) -> dict[str, Any] | None:
-    """What the plugin needs to measure this job; None if it is not to."""
-    if not job.whole_suite or not settings.full.judges_coverage:
-        return None
-    chosen = ini.read(repo, job.leg.root, (*settings.args, *job.leg.args)).values("--cov-config")[-1:]
-    chosen = chosen or list(filter(None, [job.environment.variables.get("COVERAGE_RCFILE")]))
-    return {"floor": declared(repo.root / job.leg.root, chosen), "project_floor": declared(repo.root)}
-
-
-def declared(folder: Path, chosen: Sequence[str] = ()) -> dict[str, float]:
-    found = next((section for section in _report_sections(folder, chosen) if "fail_under" in section), {})
-    try:
-        return {"percent": float(found.get("fail_under", 0)), "precision": int(found.get("precision", 0))}
-    except (TypeError, ValueError):  # such as ${FLOOR}, which coverage fills in
-        return {"percent": 100, "precision": 0}
-
-
-def _report_sections(folder: Path, chosen: Sequence[str]) -> Iterator[dict[str, Any]]:
-    own = chosen or OWN_FILES
-    for name in (*own, *SHARED_FILES):
-        if name.endswith(".toml"):
-            document = read_toml(folder / name)
-            yield table(document, "tool", "coverage", "report")
-            yield table(document, "report") if name in own else {}
-        else:
-            sections = ini.read_sections(folder / name)
-            yield sections.get("coverage:report", {})
-            yield sections.get("report", {}) if name in own else {}
+__all__ = ["orders"]

@@ -27,8 +27,11 @@ class Measure:
         if given is not None:
             self._floors["floor"]["percent"] = given
         by_pytest_cov = bool(self._options.get("cov_source"))
+        installed = importlib.util.find_spec("coverage")
+        if installed and self._floors["has_plugins"] and given is None and not by_pytest_cov:
+            self._floors["floor"]["percent"] = self._floor_after_plugins()
         wanted = by_pytest_cov or self._floors["floor"]["percent"] > 0
-        self._on = bool(wanted and not self._options.get("no_cov") and importlib.util.find_spec("coverage"))
+        self._on = bool(wanted and installed and not self._options.get("no_cov"))
         early.cov_report, early.cov_fail_under = {"": None}, 0
         if self._on:
             self._folder.mkdir(exist_ok=True)
@@ -41,6 +44,12 @@ class Measure:
         return importlib.import_module("coverage").Coverage(
             config_file=self._options.get("cov_config", True), **options
         )
+
+    def _floor_after_plugins(self) -> Any:
+        """A plugin may set one that no file states, as covdefaults does."""
+        settings = self._coverage(data_file=None)
+        settings.get_exclude_list()  # which loads the plugins, as asking for an option does not
+        return settings.get_option("report:fail_under")
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         with warnings.catch_warnings():

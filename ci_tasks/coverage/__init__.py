@@ -1,4 +1,7 @@
-"""What runs hit and missed in each file → one total, and whether it reaches a floor."""
+"""What runs hit and missed in each file → one total, and whether it reaches a floor.
+
+A runner measures. `tally` collects what all shards and legs measured and judges it once; `cobertura` writes the report.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
