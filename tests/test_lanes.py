@@ -146,6 +146,19 @@ def test_a_command_gets_its_arguments_and_matrix_and_shows_its_output(library):
     assert "given ['a b', '--yes'] 1" in ran.output and "given ['a b', '--yes'] 2" in ran.output
 
 
+def test_output_is_shown_once_and_while_the_command_runs(library):
+    waits = "import os, time\nprint('so far')\nwhile not os.path.exists('go'):\n    time.sleep(0.02)\n"
+    ends = "print('no line end', end='')\nraise SystemExit(1)\n"
+    library.write(settings("lanes.slow = 'python slow.py'") | {"slow.py": waits + ends})
+    gate = library.start("manual", "slow", env={"PYTHONUNBUFFERED": ""})
+    try:
+        eventually(lambda: "so far" in library.output())
+    finally:
+        library.write({"go": ""})
+    ran = library.finish(gate)
+    assert not ran.green and ran.output.count("so far") == 1 and "so far\nno line end\nfailed" in ran.output
+
+
 def test_a_lane_takes_the_box_lock(library, monkeypatch):
     library.write(settings("lanes.say = 'python -V'"))
     monkeypatch.setenv("CI_TASKS_LOCK", library.env["CI_TASKS_LOCK"])

@@ -13,7 +13,6 @@ from ci_tasks.context import Context, Folders
 from ci_tasks.errors import GateError, chain
 from ci_tasks.lanes import mutation, suite
 from ci_tasks.lanes.requests import Request
-from ci_tasks.report.model import Status
 from ci_tasks.report.text import one_line
 from ci_tasks.steps import engine, services
 from ci_tasks.steps.task import Task
@@ -63,7 +62,8 @@ def _step(context: Context, request: Request) -> Task | Step:
     """Whatever can be refused without running anything is refused here, before the wait for the lock."""
     lane = request.lane
     if lane.kind == COMMAND:
-        return replace(lane, run=(*lane.run, *request.args))
+        # Python holds back what it writes to a log, which is shown as it grows.
+        return replace(lane, run=(*lane.run, *request.args), env={"PYTHONUNBUFFERED": "1", **lane.env})
     if lane.kind == TESTS:
         return Task(partial(suite.run, request), lane)
     return Task(partial(mutation.run, request, mutation.targets(context.project, request)), lane)
@@ -75,11 +75,7 @@ def _run_one(context: Context, request: Request, step: Task | Step) -> None:
         context.report.warnings.append(f"The lane {name} {reason}, so it did not run.")
     wanted = () if reason else lane.services
     with services.running(wanted, context.project.root, context.environment, logs / "service") as started:
-        before = len(context.report.steps)
-        engine.run(context, {name: step})
-        if all(result.status is Status.PASSED for result in context.report.steps[before:]):
-            for log in sorted(logs.glob("step-*.log")):  # the engine shows only what failed
-                context.terminal.output(log.name, log.read_text(encoding="utf-8", errors="replace"))
+        engine.run(context, {name: step}, live=True)
         if request.options.keep and started:
             _hold(context, lane, started)
 

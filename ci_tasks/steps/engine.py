@@ -5,7 +5,7 @@ import hashlib
 import os
 import shlex
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,9 @@ from ci_tasks.config.steps import Step
 from ci_tasks.context import Context
 from ci_tasks.errors import GateError, chain, some
 from ci_tasks.patterns import matches
+from ci_tasks.report.echo import Echo
 from ci_tasks.report.model import Status, StepResult
+from ci_tasks.report.text import one_line
 from ci_tasks.steps import limits
 from ci_tasks.steps.schedule import Schedule, filled
 from ci_tasks.steps.schedule import Steps as Steps
@@ -27,18 +29,22 @@ AT_ONCE = 8  # or one a core, if that is more: steps often wait on the disk or t
 SHELL_OPERATORS = {"&&", "||", "|", ">", ">>", "2>&1"}
 
 
-def run(context: Context, steps: Steps, changed: Collection[str] | None = None) -> None:
-    """`changed` is None where there is no history to compare with; every `paths` step then runs."""
+def run(context: Context, steps: Steps, changed: Collection[str] | None = None, *, live: bool = False) -> None:
+    """`changed` is None where there is no history to compare with; every `paths` step then runs.
+
+    `live` shows all output as it comes. Otherwise only that of a failure is shown, at the end.
+    """
     schedule = Schedule(steps)
     running: dict[Future[StepResult], str] = {}
     results: dict[str, StepResult] = {}
     unreported, width = list(schedule.tasks), max(map(len, schedule.tasks), default=0)
+    echoes = _echoes(context, schedule.tasks) if live else {}
     with threads.pool(max(AT_ONCE, machine.cores())) as pool:
         while unreported:
             for name in schedule.take(running.values()):
                 running[pool.submit(_run_one, context, name, schedule.tasks[name], changed)] = name
             with context.terminal.busy(f"Running {some(running.values())}", logged=False):
-                done = wait(running, return_when=FIRST_COMPLETED).done
+                done = _wait(running, echoes)
             for future in done:
                 schedule.done(name := running.pop(future))
                 results[name] = future.result()
@@ -46,7 +52,8 @@ def run(context: Context, steps: Steps, changed: Collection[str] | None = None) 
                 context.report.steps.append(results[unreported.pop(0)])
                 context.terminal.step(context.report.steps[-1], width)
     for name in schedule.tasks:
-        context.terminal.output(name, results[name].output)
+        if name not in echoes:
+            context.terminal.output(name, results[name].output)
 
 
 def programs(steps: Steps) -> set[str]:
@@ -77,6 +84,25 @@ def lacking(context: Context, step: Step) -> str | None:
         ):
             return f"needs {need}"
     return None
+
+
+def _echoes(context: Context, tasks: Mapping[str, Task]) -> dict[str, Echo]:
+    return {
+        name: Echo(context.terminal, _file(context, name, "log"), f"{one_line(name)}  " if len(tasks) > 1 else "")
+        for name, task in tasks.items()
+        if not task.act
+    }
+
+
+def _wait(running: Mapping[Future[StepResult], str], echoes: Mapping[str, Echo]) -> set[Future[StepResult]]:
+    """Those that end first."""
+    while True:
+        done = wait(running, 0.1 if echoes else None, FIRST_COMPLETED).done
+        for future, name in running.items():
+            if name in echoes:
+                echoes[name].catch_up(ended=future in done)
+        if done:
+            return done
 
 
 def _run_one(context: Context, name: str, task: Task, changed: Collection[str] | None) -> StepResult:
