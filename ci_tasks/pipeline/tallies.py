@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ci_tasks.context import Context
+from ci_tasks.coverage import tally as floor
 from ci_tasks.narrow import tally as recording
-from ci_tasks.pipeline import floor
 from ci_tasks.pipeline.shards import FirstRun
 
 Evidence = Mapping[str, Any]  # tally → what one runner gathered for it

@@ -10,7 +10,7 @@ from ci_tasks import sharding
 from ci_tasks.config import Settings
 from ci_tasks.patterns import folders_above, join
 from ci_tasks.runners.model import Job, Pulse, Run
-from ci_tasks.runners.pytest import floors
+from ci_tasks.runners.pytest import coverage_settings
 from ci_tasks.runners.pytest.events import Events
 from ci_tasks.selector.python.modules import is_among_tests
 from ci_tasks.system import process
@@ -72,7 +72,7 @@ def _orders(repo: Repo, settings: Settings, job: Job) -> dict[str, Any]:
         "unfiltered": scope.unfiltered,
         "collect_only": job.collect_only,
         "until_failure": job.until_failure,
-        "coverage": floors.orders(repo, settings, job),
+        "coverage": coverage_settings.orders(repo, settings, job),
         "changed": list(job.changed),
         "watched": _watched(repo, job),
     }
