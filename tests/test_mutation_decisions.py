@@ -21,6 +21,12 @@ def test_only_the_given_lines_are_mutated_even_inside_one_statement():
     assert all(b"a < b" in mutant.text for mutant in found)
 
 
+@pytest.mark.parametrize(("old", "new"), [("and", "or"), (">=", ">"), ("+", "-"), ("not in", "in")])
+def test_an_operator_that_starts_a_line_is_mutated_on_that_line(old, new):
+    source = "if (\n    a  # first\n    {} b\n): pass\n".format
+    assert [(mutant.line, mutant.text.decode()) for mutant in of(source(old), {3})] == [(3, source(new))]
+
+
 def test_what_never_runs_is_not_mutated():
     source = """'Words.'
 __all__ = ['f']

@@ -62,9 +62,17 @@ def _variants(module: cst.Module, node: cst.CSTNode) -> Iterator[bytes]:
     for kind, act in OPERATORS:
         try:
             for mutated in act(node) if isinstance(node, kind) else ():
-                yield cst.ensure_type(module.deep_replace(node, mutated), cst.Module).bytes
+                yield cst.ensure_type(module.deep_replace(node, _spaced_as(node, mutated)), cst.Module).bytes
         except cst.CSTValidationError:  # no Python either, as when `not(a)` loses its only separator
             continue
+
+
+def _spaced_as(node: cst.CSTNode, mutated: cst.CSTNode) -> cst.CSTNode:
+    """mutmut puts plain spaces around a new operator. One that starts a line would move to the line before."""
+    old, new = getattr(node, "operator", node), getattr(mutated, "operator", mutated)
+    sides = [side for side in ("whitespace_before", "whitespace_after") if hasattr(old, side) and hasattr(new, side)]
+    spaced = new.with_changes(**{side: getattr(old, side) for side in sides})
+    return spaced if new is mutated else mutated.with_changes(operator=spaced)
 
 
 def _compiles(text: bytes) -> bool:
