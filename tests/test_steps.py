@@ -111,7 +111,7 @@ def test_needs_paths_advisory_env_and_timeout(run):
         excused = {{ run = "no-such-program", needs = "no-such-program" }}
         unexcused = {{ run = "no-such-program", needs = "git" }}
         secret = {{ run = "no-such-program", needs = "$NO_SUCH_KEY" }}
-        given = {{ run = {python("import os; assert os.environ['KEY'] == '7'")}, needs = "$KEY", env.KEY = 7 }}
+        given = {{ run = {python("import os; assert os.environ['KEY'] == '7'")}, needs = "${{KEY}}", env.KEY = 7 }}
         advice = {{ run = {python("1/0")}, advisory = true }}
         slow = {{ run = {python("import time; time.sleep(600)")}, timeout = 0.1 }}
         near = {{ run = "git status", paths = "tools/" }}
@@ -127,6 +127,12 @@ def test_needs_paths_advisory_env_and_timeout(run):
     }
     assert "timed out after 0.1 s" in ran.notes["slow"] and ran.notes["secret"] == "needs $NO_SUCH_KEY"
     assert run(settings, changed=None).steps["far"] == "passed"
+
+
+@pytest.mark.parametrize("needs", ["docker compose", "git,make"])
+def test_a_need_that_could_never_be_met_is_refused(run, needs):
+    with pytest.raises(GateError, match="must be one program or variable"):
+        run(f"a = {{ run = 'git status', needs = '{needs}' }}")
 
 
 def test_a_clean_step_may_find_changes_but_not_make_any(run, library):

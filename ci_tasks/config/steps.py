@@ -32,12 +32,20 @@ def _matrix_value(value: Any, key: str) -> str:
     return read.variable(value, key)
 
 
+def need(value: Any, key: str) -> str:
+    """One that no machine could meet would have its step skipped for ever."""
+    written = re.sub(r"^\$\{(\w+)\}$", r"$\1", read.text(value, key).strip())
+    if re.search(r"[\s,]", written) and not re.search(r"[/\\]", written):
+        raise read.wrong(key, value, 'one program or variable, or a list of them, such as ["docker", "$TOKEN"]')
+    return written
+
+
 @dataclass(frozen=True)
 class Step:
     run: tuple[str, ...] = setting(read.words, ())
     after: tuple[str, ...] = setting(read.texts, ())
     paths: tuple[str, ...] = setting(read.patterns, ())
-    needs: tuple[str, ...] = setting(read.texts, ())
+    needs: tuple[str, ...] = setting(read.several(need), ())
     advisory: bool = setting(read.flag, False)
     clean: bool = setting(read.flag, False)
     env: Mapping[str, str] = setting(read.variables, {})
