@@ -63,3 +63,8 @@ def test_the_environment_stands_in_for_flags_and_yields_to_them(tmp_path, monkey
 def test_a_bad_flag_is_refused(tmp_path, args, message):
     with pytest.raises(GateError, match=message):
         options.parse("touched", args, tmp_path)
+
+
+def test_a_backslash_continues_a_command_on_the_next_line(tmp_path):
+    (tmp_path / "ci-tasks.toml").write_bytes(b"light.steps.a = '''ruff check \\\r\n  src'''")
+    assert config.load(tmp_path).light.steps["a"].run == ("ruff", "check", "src")

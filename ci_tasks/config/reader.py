@@ -121,7 +121,7 @@ def words(value: Any, key: str) -> tuple[str, ...]:
     if isinstance(value, list) and all(isinstance(item, str) and "\0" not in item for item in value):
         return tuple(value)
     try:
-        return tuple(shlex.split(text(value, key)))
+        return tuple(shlex.split(text(value, key).replace("\\\n", "")))  # shlex cannot continue a line
     except ValueError:
         raise wrong(key, value, "a command line whose quotes are all closed") from None
 
