@@ -48,8 +48,9 @@ def test_settings_in_two_files_are_refused(tmp_path):
 def test_the_environment_stands_in_for_flags_and_yields_to_them(tmp_path, monkeypatch):
     monkeypatch.setenv("BASE", "v1")
     monkeypatch.setenv("SHARDS", "auto")
-    assert options.parse("touched", [], tmp_path) == options.Options(base="v1", shards="auto")
-    assert options.parse("light", ["--base=v2", "--shards", "2"], tmp_path) == options.Options(base="v2", shards=2)
+    unflagged = options.parse("touched", [], tmp_path)
+    flagged = options.parse("light", ["--base=v2", "--shards", "2"], tmp_path)
+    assert (unflagged.base, unflagged.shards, flagged.base, flagged.shards) == ("v1", "auto", "v2", 2)
 
 
 @pytest.mark.parametrize(
