@@ -120,7 +120,11 @@ def test_test_files_are_read_as_go_reads_them(tmp_path):
             syntax `go/parser`
         )
         var quote, text = '"', "go/ast /*"
-        func TestMain(m *testing.M) {}
+        func TestMain(m *testing.M /* no test */) {}
+        func load(
+            pattern string, // (optional) as in testdata/*
+        ) {}
+        func /* slow */ TestNoted /* too */ (t *testing.T) {}
         func Test(t *testing.T) {}
         func Test_ünder (t *testing.T) { _ = `
         func TestQuoted(t *testing.T) {}` }
@@ -137,7 +141,7 @@ def test_test_files_are_read_as_go_reads_them(tmp_path):
         """
     file = tmp_path / "a_test.go"
     file.write_bytes(textwrap.dedent(text).replace("\n", "\r\n").encode("utf-8-sig"))
-    assert source.tests([file]) == ["ExampleSpoken", "FuzzIt", "Test", "Test_ünder"]
+    assert source.tests([file]) == ["ExampleSpoken", "FuzzIt", "Test", "TestNoted", "Test_ünder"]
     assert source.imports(file) == {"testing", "go/parser"}
 
 

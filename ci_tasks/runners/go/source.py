@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+_GAP = r"(?:\s|//.*|/\*(?s:.*?)\*/)"  # what may stand between two words
 # Comments and literals are tokens too, so that Go code quoted in them is passed over.
 _TOKEN = re.compile(
     r"""//.*|/\*(?s:.*?)\*/|`[^`]*`|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'(?:[^'\\\n]|\\.)+'"""
-    r"|func(?<!\wfunc)(?:\s+(?P<name>\w+)\s*\((?P<parameters>[^)]*))?|(?:var|const|type)\b"
+    rf"|func(?<!\wfunc)(?:{_GAP}++(?P<name>\w+){_GAP}*+\((?P<main>[\w\s]*\*[\w\s.]*\bM\b)?)?|(?:var|const|type)\b"
 )
 _OUTPUT = re.compile(r"/[/*]\s*(unordered )?output:", re.IGNORECASE)
 
@@ -18,8 +19,7 @@ def tests(files: Iterable[Path]) -> list[str]:
     for token in (token for file in files for token in _TOKEN.finditer(_read(file))):
         if token["name"]:
             function = token["name"]
-            is_main = function == "TestMain" and token["parameters"].rstrip(", \n").endswith("M")
-            if (_is("Test", function) and not is_main) or _is("Fuzz", function):
+            if (_is("Test", function) and not token["main"]) or _is("Fuzz", function):
                 found.add(function)
         elif _OUTPUT.match(token[0]) and _is("Example", function):
             found.add(function)
