@@ -15,9 +15,7 @@ from ci_tasks.verdict import Outcome
 UNSURE = {Outcome.FAILED: "failed", Outcome.SKIPPED: "was skipped"}
 
 
-def gather(context: Context, runs: Mapping[str, FirstRun]) -> dict[str, Any] | None:
-    if not context.project.settings.touched.narrow:
-        return None
+def gather(context: Context, runs: Mapping[str, FirstRun]) -> dict[str, Any]:
     traces, obstacles, failures = [], [], []
     for leg, first in runs.items():
         fit = [run for _, run in first.shards if not _obstacle(run)]

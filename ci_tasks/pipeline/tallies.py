@@ -6,7 +6,6 @@ from typing import Any
 
 from ci_tasks.context import Context
 from ci_tasks.coverage import tally as floor
-from ci_tasks.narrow import tally as recording
 from ci_tasks.pipeline.shards import FirstRun
 
 Evidence = Mapping[str, Any]  # tally → what one runner gathered for it
@@ -28,6 +27,20 @@ def conclude(context: Context, runners: Sequence[Evidence]) -> None:
             tally.conclude(context, parts)
 
 
+def _gather_traces(context: Context, runs: Mapping[str, FirstRun]) -> Any:
+    if not context.project.settings.touched.narrow:
+        return None
+    from ci_tasks.narrow import tally  # late: most projects need not pay for it
+
+    return tally.gather(context, runs)
+
+
+def _record(context: Context, runners: Sequence[Any]) -> None:
+    from ci_tasks.narrow import tally
+
+    tally.conclude(context, runners)
+
+
 def _something_passed(context: Context, counts: Sequence[Mapping[str, int]]) -> None:
     if context.report.green and not any(count["passed"] for count in counts):
         what = "Every test was skipped" if any(count["skipped"] for count in counts) else "No test was found"
@@ -35,7 +48,7 @@ def _something_passed(context: Context, counts: Sequence[Mapping[str, int]]) -> 
 
 
 TALLIES = {
-    "narrow": Tally(recording.gather, recording.conclude),
+    "narrow": Tally(_gather_traces, _record),
     "counts": Tally(lambda context, _: context.report.counts, _something_passed),
     "coverage": Tally(floor.gather, floor.conclude),
 }
