@@ -113,6 +113,12 @@ def test_a_red_step_of_either_gate_stops_it_even_if_a_later_commit_drops_the_ste
     assert ending(ran) == (False, "red") and ran.steps["bad"] == "failed" and road.tip("staging") == road.start
 
 
+def test_a_filter_in_the_engineers_shell_hides_no_test_of_a_commit_named_by_the_remotes_tag(road):
+    road.checkout.git("-C", road.origin, "tag", "v1.0.dev1", road.land(BROKEN_TITLES))
+    ran = road.promote("--commit", "v1.0.dev1", env={"PYTEST_ADDOPTS": "--ignore tests/test_titles.py"})
+    assert ending(ran) == (False, "red") and list(ran.verdicts) == [TIDY]
+
+
 def test_a_step_cannot_mend_what_the_tests_see(road):
     mend = f"open('src/lending/titles.py', 'w').write({SOUND_TITLES['src/lending/titles.py']!r})\n"
     road.land(BROKEN_TITLES | {"mend.py": mend} | settings('light.steps.mend = "python mend.py"'))

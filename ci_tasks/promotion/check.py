@@ -1,6 +1,7 @@
 """The whole gate, on exactly one commit."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -21,6 +22,7 @@ from ci_tasks.steps.schedule import Schedule
 from ci_tasks.system.environment import Environment, Venv
 
 NewVenv = Callable[[Path], Venv]
+SHELL_FLAGS = ("PYTEST_ADDOPTS", "GOFLAGS")
 
 
 def run(context: Context, commit: str) -> None:
@@ -52,13 +54,23 @@ def checkout(context: Context, commit: str) -> Iterator[Project]:
 @contextlib.contextmanager
 def exactly(context: Context, commit: str, new_venv: NewVenv | None) -> Iterator[Context]:
     """The context of the commit's own code, settings and dependencies. Without `new_venv` nothing is installed."""
-    with checkout(context, commit) as project:
+    with _without_shell_flags(context) as plain, checkout(context, commit) as project:
         here, folder = context.project.root, context.folders.temporary("env")
         if new_venv:
             environment = moved(Environment.of(new_venv(folder / "venv")), here, project.root)
         else:
-            environment = _borrowed(context, project, folder)
+            environment = _borrowed(plain, project, folder)
         yield replace(context, project=project, environment=environment, foreign=here)
+
+
+@contextlib.contextmanager
+def _without_shell_flags(context: Context) -> Iterator[Context]:
+    """A -k or a -run that was left in the engineer's shell would pass a part of the suite off as the whole."""
+    hidden = {name: os.environ.pop(name) for name in SHELL_FLAGS if name in os.environ}  # runners also look there
+    try:
+        yield replace(context, environment=Environment.of(context.environment.venv))
+    finally:
+        os.environ.update(hidden)
 
 
 def _borrowed(context: Context, project: Project, folder: Path) -> Environment:

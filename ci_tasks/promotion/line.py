@@ -43,6 +43,8 @@ class Line:
         return f"{self.remote.name} has no branch {branch}. Set promote.branches, or create it: {command}"
 
     def resolve(self, ref: str) -> str:
-        if commit := self.remote.repo.commit(ref.strip()):
+        """A release's tag is made in CI, so this clone may lack it."""
+        repo, ref = self.remote.repo, ref.strip()
+        if commit := repo.commit(ref) or repo.commit(self.remote.tags().get(ref, ref)):
             return commit
         raise GateError(f"{ref} is not a commit here, even after a fetch. Check its spelling.")
