@@ -198,6 +198,7 @@ def test_where_a_version_is_stated(empty):
     assert restated({"pyproject.toml": '[project]\n[tool.poetry]\nversion = "2.0b1"\n'})[0] == "2.0b1"
     assert restated({"setup.cfg": "[metadata]\nname = a\nversion = 3.1\n"})[0] == "3.1"
     assert restated({"setup.py": 'setup(\n    version="4",\n)\n'}) == ("4", 'setup(\n    version="9",\n)\n')
+    assert restated({"setup.py": 'setup(name="a", version="4.1", python_version="3")\n'})[0] == "4.1"
     hatch = {"pyproject.toml": '[tool.hatch.version]\npath = "a.py"\n', "a.py": '__version__: str = "5.0"\n'}
     assert restated(hatch) == ("5.0", '__version__: str = "9"\n')
     assert restated({"VERSION": "v6.1\n"}, "VERSION") == ("6.1", "v9\n")

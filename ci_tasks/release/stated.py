@@ -12,12 +12,13 @@ from ci_tasks.patterns import join
 from ci_tasks.runners.pytest.manifests import table
 from ci_tasks.system.git import Repo
 
-_ASSIGNMENT = r"""^[ \t]*(?:const |var )?["']?_*version_*["']?(?:: *str)? *:?= *["']?v?(?P<version>[0-9][\w.!+-]*)"""
+_STATEMENT = r"""(?:const |var )?["']?_*version_*["']?(?:: *str)? *:?= *["']?v?(?P<version>[0-9][\w.!+-]*)"""
+_ASSIGNMENT = r"^[ \t]*" + _STATEMENT
 _IN_TABLE = r"^[ \t]*\[ *(?:{}) *\].*\n(?:(?![ \t]*\[[\w. ]+\]).*\n)*?"
 MANIFESTS = {
     "pyproject.toml": _IN_TABLE.format(r"project|tool\.poetry") + _ASSIGNMENT,
     "setup.cfg": _IN_TABLE.format("metadata") + _ASSIGNMENT,
-    "setup.py": _ASSIGNMENT,
+    "setup.py": r"(?:^[ \t]*|^[^#\n]*\bsetup\((?:.*, *)?)" + _STATEMENT,
 }
 ELSEWHERE = rf"{_ASSIGNMENT}|\Av?(?P<alone>[0-9][\w.!+-]*)\s*\Z"
 
