@@ -51,6 +51,9 @@ class Runner(Protocol):
     def package(self, context: Context) -> str:
         """Prove that the commit builds into a sound package, as `full.package` asks. Fails by raising GateError."""
 
+    def distributions(self, context: Context, env: Mapping[str, str]) -> list[Path]:
+        """Build the files that a release usually publishes, with these variables set."""
+
     def install(self, environment: Environment, log: Path, tools: Collection[str] = ()) -> None:
         """Make the environment fit this checkout. `tools` are programs that steps are about to run."""
 

@@ -80,6 +80,9 @@ class Runner:
     def package(self, context: object) -> str:
         raise GateError("full.package checks Python packages. Remove it; a step with a matrix cross-builds Go.")
 
+    def distributions(self, context: object, env: Mapping[str, str]) -> list[Path]:
+        return []  # a module is published by its tag
+
     def is_installed(self, environment: Environment, tools: Collection[str] = ()) -> bool:
         return True
 

@@ -82,6 +82,11 @@ class Runner:
 
         return package.check(context)
 
+    def distributions(self, context: "Context", env: Mapping[str, str]) -> list[Path]:
+        from ci_tasks.runners.pytest import package
+
+        return package.distributions(context, env)
+
     def is_installed(self, environment: Environment, tools: Collection[str] = ()) -> bool:
         from ci_tasks.runners.pytest.stamp import Stamp
 

@@ -2,13 +2,14 @@
 
 import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
 from ci_tasks.config.full import Package
+from ci_tasks.config.reader import read_toml
 from ci_tasks.config.steps import Step
 from ci_tasks.context import Context
 from ci_tasks.errors import GateError, some
@@ -40,6 +41,15 @@ def check(context: Context) -> str:
         bench.try_out("extras", rebuilt, extras)
     uncommitted = ", as committed" if context.project.repo.uncommitted else ""
     return f"{wheel.name} and {sdist.name}{uncommitted}"
+
+
+def distributions(context: Context, env: Mapping[str, str]) -> list[Path]:
+    """The wheel and the sdist of the tree as it is, if it is a package."""
+    settings = context.project.settings.full.package or Package()
+    tree = context.project.root / settings.root
+    if "build-system" not in read_toml(tree / "pyproject.toml") and not (tree / "setup.py").exists():
+        return []
+    return Workbench(context, replace(settings, env={**settings.env, **env})).build("release", tree, "wheel", "sdist")
 
 
 @dataclass(frozen=True)
