@@ -29,7 +29,7 @@ def watching(terminal: Terminal, pulses: Mapping[str, Pulse]) -> Iterator[Callab
         yield tick
         tick()
     for name, pulse in pulses.items():
-        noun = "test" if pulse.total == 1 else "tests"
+        noun = "test" if (pulse.total or pulse.done) == 1 else "tests"
         terminal.field("ran", f"{name}: {_count(pulse)} {noun} in {duration((pulse.ended or started) - started)}")
 
 
