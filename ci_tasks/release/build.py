@@ -8,14 +8,11 @@ from pathlib import Path
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
-from ci_tasks.config.full import Package
-from ci_tasks.config.reader import read_toml
 from ci_tasks.config.steps import Step
 from ci_tasks.context import Context
 from ci_tasks.errors import GateError
 from ci_tasks.promotion.check import checkout
 from ci_tasks.release.stated import Stated
-from ci_tasks.runners.pytest.package import Workbench
 from ci_tasks.steps import engine
 from ci_tasks.steps.schedule import filled
 
@@ -37,7 +34,11 @@ def build(context: Context, version: Version, stated: Stated | None, into: Path)
         if stated:
             (project.root / stated.path).write_text(stated.text_with(version), "utf-8", "surrogateescape", "")
         there, step = replace(context, project=project), project.settings.release.build
-        files = [] if step is None else _by_command(there, step, version) if step.run else _usual(there, version)
+        env = dict.fromkeys(VERSION_VARIABLES, str(version))
+        if step and step.run:
+            files = _by_command(there, replace(step, env={**step.env, **env}), version)
+        else:
+            files = project.runner.distributions(there, env) if step else []
     _verify(files, version)
     try:
         into.mkdir(parents=True, exist_ok=True)
@@ -46,19 +47,8 @@ def build(context: Context, version: Version, stated: Stated | None, into: Path)
         raise GateError(f"{into} cannot be written: {error.strerror}. Give --build another folder.") from None
 
 
-def _usual(context: Context, version: Version) -> list[Path]:
-    """The wheel and the sdist of a Python package, built as the full gate's package step builds them."""
-    settings = context.project.settings.full.package or Package()
-    tree = context.project.root / settings.root
-    if "build-system" not in read_toml(tree / "pyproject.toml") and not (tree / "setup.py").exists():
-        return []
-    env = {**settings.env, **dict.fromkeys(VERSION_VARIABLES, str(version))}
-    return Workbench(context, replace(settings, env=env)).build("release", tree, "wheel", "sdist")
-
-
 def _by_command(context: Context, step: Step, version: Version) -> list[Path]:
     out = context.folders.temporary("dist")
-    step = replace(step, env={**step.env, **dict.fromkeys(VERSION_VARIABLES, str(version))})
     try:
         engine.command(context, "release-build", filled(step, {"out": str(out), "version": str(version)}))
     except GateError as error:
