@@ -1,6 +1,7 @@
 """What a project declares → what would be installed."""
 
 import pytest
+from packaging.requirements import Requirement
 from support.adopted import HATCHLING
 
 from ci_tasks.errors import GateError
@@ -56,33 +57,49 @@ def recipe_for(checkout, files, tools=()):
 )
 def test_what_is_installed(empty, files, expected):
     found = recipe_for(empty, files)
-    assert " ".join(word for args in found.installs for word in args) == expected
+    assert " ".join(found.wanted) == expected
     assert found.fallbacks == ["pytest"] and not found.locked
 
 
 def test_the_install_setting_replaces_all_of_it(empty):
     found = recipe_for(empty, {"pyproject.toml": PACKAGE, "uv.lock": "", "ci-tasks.toml": 'install = ".[all]"'})
-    assert found == recipe.Recipe(installs=[(".[all]",)])
+    assert found == recipe.Recipe(wanted=(".[all]",))
 
 
 def test_steps_get_the_project_s_own_versions_of_their_tools(empty):
     manifest = f'{PACKAGE}optional-dependencies.test = []\n[dependency-groups]\nlint = ["ruff==0.9"]\ndocs = ["a"]'
-    assert recipe_for(empty, {"pyproject.toml": manifest}, ["ruff"]).installs == [["-e", ".[test]", "ruff==0.9"]]
+    assert recipe_for(empty, {"pyproject.toml": manifest}, ["ruff"]).wanted == ["-e", ".[test]", "ruff==0.9"]
     assert recipe_for(empty, {"uv.lock": ""}, ["ruff"]).sync == ["--all-packages", "--extra=test", "--group=lint"]
 
 
 @pytest.mark.parametrize(
-    ("files", "installs", "constraints"),
+    ("files", "exact"),
     [
-        ({"poetry.lock": 'package = [{ name = "a", version = "1" }]'}, [], ["a==1"]),
-        ({"Pipfile.lock": '{"default": {"a": {"version": "==1"}}}'}, [["a==1"]], []),
-        ({"pylock.toml": ""}, [["-r", "pylock.toml"]], []),
-        ({"requirements.txt": "a==1 --hash=sha256:0"}, [["-r", "requirements.txt"]], []),
+        ({"poetry.lock": 'package = [{ name = "a", version = "1" }]'}, []),
+        ({"Pipfile.lock": '{"default": {"a": {"version": "==1"}}}'}, [["a==1"]]),
+        ({"pylock.toml": 'packages = [{ name = "a", version = "1" }]'}, [["-r", "pylock.toml"]]),
+        ({"requirements.txt": "\ufeffa[b]==1 \\\r\n    --hash=sha256:0"}, [["-r", "requirements.txt"]]),
     ],
 )
-def test_other_tools_locks_are_obeyed_and_checked(empty, files, installs, constraints):
+def test_other_tools_locks_are_obeyed_and_checked(empty, files, exact):
     found = recipe_for(empty, files | {"pyproject.toml": PACKAGE})
-    assert found.locked and found.installs == [*installs, ["-e", "."]] and found.constraints == constraints
+    assert found.locked and (found.exact, found.wanted, found.constraints) == (exact, ["-e", "."], ["a==1"])
+
+
+def test_poetry_s_conditions_decide_where_a_dependency_is_installed(empty):
+    manifest = """
+        [tool.poetry.group.test.dependencies]
+        win = { version = ">= 1.2 <2", platform = "win32" }
+        two = [{ version = "1", python = "~2.7 || <3.10" }, { version = "^2.0b1", python = "^3.10" }]
+    """
+    wanted = [Requirement(text) for text in recipe_for(empty, {"pyproject.toml": manifest}).wanted]
+
+    def on(platform, python):
+        place = {"sys_platform": platform, "python_version": python, "python_full_version": f"{python}.1"}
+        return [f"{one.name}{one.specifier}" for one in wanted if one.marker.evaluate(place)]
+
+    assert on("linux", "3.9") == ["two==1"]
+    assert on("win32", "3.12") == ["win<2,>=1.2", "two==2.*,>=2.0b1"]
 
 
 @pytest.mark.parametrize(

@@ -136,11 +136,12 @@ class Package:
 
     def _from_poetry(self, dependencies: dict[str, Any]) -> Iterator[str]:
         for name, value in dependencies.items():
-            details = table(value) or {"version": value if isinstance(value, str) else "*"}
-            if name != "python" and not details.get("optional"):
-                extras = f"[{','.join(details['extras'])}]" if details.get("extras") else ""
-                markers = f"; {details['markers']}" if "markers" in details else ""
-                yield self._source(name, details) or f"{name}{extras}{_range(details.get('version', '*'))}{markers}"
+            for choice in value if isinstance(value, list) else [value]:
+                details = table(choice) or {"version": choice}
+                if name != "python" and not details.get("optional"):
+                    extras = f"[{','.join(details['extras'])}]" if details.get("extras") else ""
+                    versions = ",".join(_range(details.get("version", "*")))
+                    yield self._source(name, details) or f"{name}{extras}{versions}{_markers(details)}"
 
     def _source(self, name: str, details: dict[str, Any]) -> str | None:
         if "path" in details:
@@ -152,10 +153,29 @@ class Package:
         return f"{name} @ {details['url']}" if "url" in details else None
 
 
-def _range(version: str) -> str:
-    """Poetry's way to write versions → the standard one. Alternatives have none, and are left to the lock file."""
-    if found := re.fullmatch(r"([\^~]) *([0-9]+(?:\.[0-9]+)*)(\w*)", version):
-        numbers = found[2].split(".")
-        first_not_zero = next((place for place, number in enumerate(numbers, 1) if int(number)), len(numbers))
-        return f">={found[2]}{found[3]},=={'.'.join(numbers[: first_not_zero if found[1] == '^' else 2])}.*"
-    return "" if re.search(r"^\*$|[|^]", version) else f"=={version}" if version[:1].isdigit() else version
+def _markers(details: dict[str, Any]) -> str:
+    """Poetry has three keys that say where a dependency applies."""
+    pythons = [
+        " and ".join(re.sub(r"([<>=!~]+)(.*)", _python_marker, clause) for clause in _range(alternative))
+        for alternative in str(details.get("python", "*")).split("||")
+    ]
+    platform = "platform" in details and f"sys_platform == '{details['platform']}'"
+    conditions = [
+        f"({text})" for text in (all(pythons) and " or ".join(pythons), platform, details.get("markers")) if text
+    ]
+    return f"; {' and '.join(conditions)}" if conditions else ""
+
+
+def _python_marker(clause: re.Match[str]) -> str:
+    return f"python{'_full' if clause[2].count('.') > 1 else ''}_version {clause[1]} '{clause[2]}'"
+
+
+def _range(versions: object) -> Iterator[str]:
+    """Poetry's way to write versions → standard clauses. Alternatives have none, and are left to the lock file."""
+    for sign, version in re.findall(r"([<>=!~^]*) *([0-9][^\s,]*)", "" if "|" in str(versions) else str(versions)):
+        if sign in ("^", "~"):
+            numbers = re.split(r"\.?[^0-9.]", version)[0].split(".")
+            first_not_zero = next((place for place, number in enumerate(numbers, 1) if number != "0"), len(numbers))
+            yield from (f">={version}", f"=={'.'.join(numbers[: first_not_zero if sign == '^' else 2])}.*")
+        else:
+            yield f"{'==' if sign in ('', '=') else sign}{version}"

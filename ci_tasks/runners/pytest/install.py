@@ -42,15 +42,17 @@ class _Installer:
 
     def follow(self, recipe: Recipe) -> None:
         installer = self
-        if recipe.sync is not None or ["-r", "pylock.toml"] in recipe.installs:
+        if recipe.sync is not None or ["-r", "pylock.toml"] in recipe.exact:
             if (uv := self.venv.uv or find_uv()) is None:
                 raise GateError("Only uv installs the project's lock file exactly. Run pip install uv.")
             installer = replace(self, venv=replace(self.venv, uv=uv))  # for all that follows: uv sync removes pip
         if recipe.sync is not None:
             installer._sync(recipe.sync)
+        for args in recipe.exact:
+            installer._pip_install(args)
         constraints = self._constraints(recipe.constraints)
-        for args in recipe.installs:
-            installer._pip_install([*args, *constraints])
+        if recipe.wanted:
+            installer._pip_install([*recipe.wanted, *constraints])
         programs = {"PATH": str(self.venv.bin)}
         if missing := [name for name in recipe.fallbacks if not process.which(name, self.repo.root, programs)]:
             installer._run(installer.venv.pip("install", *missing, *constraints))

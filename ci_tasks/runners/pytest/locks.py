@@ -2,13 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ci_tasks.config.reader import read_toml
 from ci_tasks.errors import GateError
 from ci_tasks.runners.pytest.manifests import table
 from ci_tasks.system.git import Repo
+
+_PIN = re.compile(r"(?m)^(\w[\w.-]*)(?:\[.*?\])? *== *([\w.!+-]+)")
+_OTHER_SOURCES = ("git", "path", "url", "vcs", "directory", "archive")
 
 
 def uv_lock(repo: Repo) -> Path | None:
@@ -30,15 +34,21 @@ def local_packages(lock: Path) -> dict[str, str]:
     }
 
 
-def pins(root: Path) -> Iterator[str]:
-    """From Poetry's and PDM's lock files. A package locked at several versions is left to the installer."""
+def pins(root: Path, hashed: Iterable[str]) -> list[str]:
+    """What no install may move. A package locked at several versions is left to the installer."""
+    texts = [*from_pipenv(root), *((root / path).read_text(encoding="utf-8-sig", errors="replace") for path in hashed)]
     versions: dict[str, set[str]] = {}
-    for name in ("poetry.lock", "pdm.lock"):
-        for package in read_toml(root / name).get("package", ()):
+    for name, version in (*_PIN.findall("\n".join(texts)), *_from_index(root)):
+        versions.setdefault(name, set()).add(version)
+    return [f"{name}=={min(found)}" for name, found in sorted(versions.items()) if len(found) == 1]
+
+
+def _from_index(root: Path) -> Iterator[tuple[str, str]]:
+    for file, key in (("poetry.lock", "package"), ("pdm.lock", "package"), ("pylock.toml", "packages")):
+        for package in read_toml(root / file).get(key, ()):
             is_from_index = table(package, "source").get("type", "legacy") == "legacy"
-            if "version" in package and is_from_index and package.keys().isdisjoint({"git", "path", "url"}):
-                versions.setdefault(package["name"], set()).add(package["version"])
-    return (f"{name}=={min(found)}" for name, found in sorted(versions.items()) if len(found) == 1)
+            if "version" in package and is_from_index and package.keys().isdisjoint(_OTHER_SOURCES):
+                yield package["name"], package["version"]
 
 
 def from_pipenv(root: Path) -> Iterator[str]:

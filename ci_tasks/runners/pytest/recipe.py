@@ -17,16 +17,20 @@ FOR_TOOLS = ("lint", "linting", "style", "typing", "types", "mypy", "dev")
 @dataclass(frozen=True)
 class Recipe:
     sync: Sequence[str] | None = None  # the arguments of `uv sync`
-    installs: Sequence[Sequence[str]] = ()  # those of each `pip install`, in order
-    constraints: Sequence[str] = ()  # for each of these
+    exact: Sequence[Sequence[str]] = ()  # those of each `pip install` of a lock file, which takes nothing else with it
+    wanted: Sequence[str] = ()  # those of one more, for all else: one, so that members find each other
+    constraints: Sequence[str] = ()  # for that and the fallbacks, which must not move what is locked
     fallbacks: Sequence[str] = ()  # programs to install afterwards, if nothing has brought them
-    locked: bool = False
+
+    @property
+    def locked(self) -> bool:
+        return bool(self.sync is not None or self.exact or self.constraints)
 
 
 def for_project(repo: Repo, settings: Settings, tools: Collection[str]) -> Recipe:
     """`tools` are packages that steps need, beside what the tests need."""
     if settings.install is not None:
-        return Recipe(installs=[settings.install] if settings.install else [])
+        return Recipe(wanted=settings.install)
     root = repo.root
     packages = [Package(root, folder) for folder in ("", *workspace.members(repo, settings.legs))]
     wanted = {package: _purposes(package, for_tools=bool(tools)) for package in packages}
@@ -35,12 +39,12 @@ def for_project(repo: Repo, settings: Settings, tools: Collection[str]) -> Recip
         locked = {package: wanted.pop(package) for package in packages if root / package.folder in in_lock}
         flags = sorted({flag for package, names in locked.items() for flag in _sync_flags(package, names)})
         sync = ["--all-packages", *flags] if lock.parent == root else flags
-        return Recipe(sync, _installs(root, wanted), fallbacks=sorted(tools), locked=True)
-    exact = [["-r", "pylock.toml"]] if (root / "pylock.toml").is_file() else []
-    exact += [pinned] if (pinned := list(locks.from_pipenv(root))) else []
-    constraints, installs = list(locks.pins(root)), _installs(root, wanted)
-    is_locked = bool(exact or constraints) or len(installs) > 1
-    return Recipe(None, [*exact, *installs], constraints, sorted({"pytest", *tools}), is_locked)
+        hashed, others = _installs(root, wanted)
+        return Recipe(sync, [_reading(hashed)] if hashed else [], others, fallbacks=sorted(tools))
+    hashed, others = _installs(root, wanted)
+    standard = ["pylock.toml"] if (root / "pylock.toml").is_file() else []
+    exact = [args for args in (_reading(standard), list(locks.from_pipenv(root)), _reading(hashed)) if args]
+    return Recipe(None, exact, others, locks.pins(root, hashed), sorted({"pytest", *tools}))
 
 
 def _purposes(package: Package, *, for_tools: bool) -> list[str]:
@@ -54,15 +58,16 @@ def _sync_flags(package: Package, names: Sequence[str]) -> Iterator[str]:
     yield from (f"--extra={name}" for name in names if name in package.extras)
 
 
-def _installs(root: Path, wanted: dict[Package, list[str]]) -> list[list[str]]:
-    """One command, so that members find each other. Files with hashes go first: pip takes nothing else with them."""
-    hashed: list[str] = []
-    others: list[str] = []
-    for package, names in wanted.items():
-        others += _requirements(package, names)
-        for path in (path for name in ("", *names) for path in package.files(name)):
-            (hashed if b"--hash" in (root / path).read_bytes() else others).extend(["-r", path])
-    return [args for args in (hashed, others) if args]
+def _installs(root: Path, wanted: dict[Package, list[str]]) -> tuple[list[str], list[str]]:
+    """The requirements files that have hashes, and the arguments for all else."""
+    files = [path for package, names in wanted.items() for name in ("", *names) for path in package.files(name)]
+    hashed = [path for path in files if b"--hash" in (root / path).read_bytes()]
+    others = [word for package, names in wanted.items() for word in _requirements(package, names)]
+    return hashed, [*others, *_reading([path for path in files if path not in hashed])]
+
+
+def _reading(files: Sequence[str]) -> list[str]:
+    return [word for path in files for word in ("-r", path)]
 
 
 def _requirements(package: Package, names: Sequence[str]) -> Iterator[str]:
