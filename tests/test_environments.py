@@ -69,6 +69,12 @@ def test_an_environment_is_reused_until_what_it_was_built_from_changes(library, 
     assert session.installs_after({}, tools=["pytest", "make"]) and not session.installs_after({})
 
 
+def test_a_package_is_installed_once_a_leg_has_it_as_its_root(library, session):
+    assert session.installs_after({"extra/requirements.txt": wheel(library, "peg", 1)})
+    assert session.installs_after({"ci-tasks.toml": 'legs.extra.root = "extra"'})
+    assert session.prints("import peg; print(peg.VERSION)") == "1"
+
+
 def test_a_list_of_requirements_counts_whatever_it_is_called(library, session):
     files = {"pyproject.toml": None, "ci-tasks.toml": 'install = "-r deps/all.txt"', "deps/all.txt": "-r pins.txt\n"}
     assert session.installs_after(files | {"deps/pins.txt": wheel(library, "peg", 1)})
@@ -133,6 +139,8 @@ def test_a_standard_lock_file_is_installed_before_the_project(library, session):
     wheel(library, "peg", 2)
     assert session.installs_after(requiring("peg"))
     assert session.prints("import lending, peg; print(peg.VERSION)") == "1"
+    with pytest.raises(GateError, match="The install failed"):  # rather than move what is locked
+        session.installs_after(requiring(wheel(library, "peg", 2)))
 
 
 def test_with_pip_the_probe_gets_the_base_s_dependencies(library):

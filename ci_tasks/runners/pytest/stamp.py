@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 from ci_tasks.config import Settings
 from ci_tasks.patterns import is_under
-from ci_tasks.runners.pytest import digests, products
+from ci_tasks.runners.pytest import digests, products, workspace
 from ci_tasks.system import cache
 from ci_tasks.system.environment import Venv
 from ci_tasks.system.git import Repo
@@ -41,7 +41,8 @@ class Stamp:
     def dependencies_in(self, repo: Repo, settings: Settings) -> str:
         """What `dependencies` would be for this checkout."""
         others = [digests.dependencies(other, None) for other, _, _ in self._places(repo) if other is not repo]
-        return digests.of([digests.dependencies(repo, settings.install), others])
+        members = workspace.members(repo, settings.legs)
+        return digests.of([digests.dependencies(repo, settings.install), members, others])
 
     def build_in(self, repo: Repo) -> str:
         """What `build` would be for this checkout."""
