@@ -112,6 +112,15 @@ def test_the_settings_are_found_wherever_they_are_named(empty, monkeypatch, file
     assert selected(empty, {command: ""}) == ALL
 
 
+def test_an_app_may_be_named_in_a_part_that_the_settings_include_by_path(empty):
+    parts = {
+        "clinic/settings/base.py": "include('parts/*.py')\n",
+        "clinic/settings/parts/apps.py": "APPS = ['bills']\n",
+    }
+    empty.commit(CLINIC | parts | {"bills/tasks.py": "", UNIT: "import bills.tasks\n"})
+    assert selected(empty, {"bills/tasks.py": "\n"}) == ALL
+
+
 @pytest.mark.parametrize("entry", ["apps.billing", "apps.billing.apps.Billing", "apps.billing.conf.BillingConfig"])
 def test_an_app_needs_no_init_file_and_may_be_named_by_its_config(empty, entry):
     task = "apps/billing/tasks.py"

@@ -15,6 +15,7 @@ from ci_tasks.selector.python.scan import Facts
 
 VARIABLE = "DJANGO_SETTINGS_MODULE"
 _APP_CONFIG = re.compile(r"(\.apps\.[A-Z]\w*|(\.[a-z_]\w*)?\.\w*Config)$")  # what follows the app's own name
+_IN_SETTINGS_PACKAGE = re.compile(r"(/__init__|settings/\w+)\.py$")
 
 
 def configured(leg: Leg, ini: Ini) -> list[str]:
@@ -61,8 +62,8 @@ class Closure:
         return found
 
     def _with_parts(self, settings: Collection[str]) -> set[str]:
-        """With all that they import and, for a package of settings, all that it holds."""
-        packages = [posixpath.dirname(path) for path in settings if path.endswith("/__init__.py")]
+        """With all that they import and, for a package of settings, all that it holds, which they may include."""
+        packages = [posixpath.dirname(path) for path in settings if _IN_SETTINGS_PACKAGE.search(path)]
         waiting = [*settings, *(path for folder in packages for path in self._files_of(folder) if path in self._facts)]
         found = set()
         while waiting:
