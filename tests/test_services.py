@@ -28,14 +28,15 @@ def running(tmp_path):
     return lambda *wanted: services.running(wanted, tmp_path, Environment(), tmp_path / "logs" / "service")
 
 
-def test_each_starts_once_the_one_before_is_ready(running):
+def test_each_starts_once_the_one_before_is_ready(running, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     web, raw = free_port(), free_port()
     server = (sys.executable, "-m", "http.server", "--bind", "127.0.0.1", str(web))
     connects = "socket.create_connection(('127.0.0.1', {}))".format
     with running(
         Service(server, f"http://127.0.0.1:{web}/"),
         python(f"{connects(web)}; s = socket.create_server(('127.0.0.1', {raw})); signal.pause()", f"127.0.0.1:{raw}"),
-        python(f"{connects(raw)}; print(os.environ['WORD'], flush=True); signal.pause()", "go", env={"WORD": "go"}),
+        python(f"{connects(raw)}; print(os.environ['WORD']); signal.pause()", "go", env={"WORD": "go"}),
     ) as started:
         assert [process.code for process in started] == [None] * 3
     assert not is_listening("127.0.0.1", web) and not is_listening("127.0.0.1", raw)

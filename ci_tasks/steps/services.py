@@ -42,7 +42,9 @@ def address(service: Service) -> tuple[str, int] | None:
 def _serving(service: Service, folder: Path, environment: Environment, log: Path) -> Iterator[Process]:
     place = address(service)
     taken = place and network.is_listening(*place)
-    variables, grace = environment.updated(service.env).variables, min(GRACE, service.timeout)
+    # Python would otherwise hold back what it prints to a log: the line that says it is ready, or why it is not.
+    variables = environment.updated({"PYTHONUNBUFFERED": "1", **service.env}).variables
+    grace = min(GRACE, service.timeout)
     with Process(service.run, folder, variables, log, timeout=TO_COMPLAIN if taken else None, grace=grace) as process:
         if place and taken:
             wait([process])
