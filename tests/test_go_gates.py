@@ -176,6 +176,13 @@ def test_ci_runners_share_a_package_and_narrow_changes_nothing(depot):
     assert workflow.check().green
 
 
+def test_full_loads_nothing_that_serves_python_alone(depot):
+    depot.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    ran = depot.nox("full")
+    assert ran.green and "ci_tasks.runners.go.job" in ran.output
+    assert "ci_tasks.runners.pytest" not in ran.output and "ci_tasks.narrow" not in ran.output
+
+
 def test_a_lane_runs_the_packages_that_a_tag_keeps_from_the_gates(depot):
     tests = suite("yard", "os", more=noting(depot), TestYard="note(t.Name())")
     settings = '[lanes.yard]\ntests = ["yard/"]\nargs = ["-tags", "yard"]\n'
