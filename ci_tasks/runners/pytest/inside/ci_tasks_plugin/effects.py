@@ -50,18 +50,23 @@ class Effects:
             return whole[len(self._project) : -1].replace(os.sep, "/")
         return None
 
-    def audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if event not in AUDITED:
-            return
+    def listen(self) -> None:
+        def hook(event: str, args: tuple[Any, ...]) -> None:  # Python takes far longer to call a method as a hook
+            if event in AUDITED:
+                self._audit(event, args, sys._getframe().f_back)
+
+        sys.addaudithook(hook)
+
+    def _audit(self, event: str, args: tuple[Any, ...], frame: FrameType | None) -> None:
         if event in SPAWNING:
-            self.note("process", None, sys._getframe(1))
+            self.note("process", None, frame)
         elif event == "pickle.find_class":
             self._spans.add(f"name:{args[1].partition('.')[0]}")
         elif event == "exec":
             if isinstance(args[0], CodeType) and not args[0].co_filename.endswith(".py"):
                 self._names(args[0])
         elif event != "open" or not args[2] & os.O_TRUNC:
-            self.note(FILES[event], "." if args[0] is None else args[0], sys._getframe().f_back)
+            self.note(FILES[event], "." if args[0] is None else args[0], frame)
 
     def note(self, kind: str, subject: Any, frame: FrameType | None) -> None:
         if kind == "fixture":

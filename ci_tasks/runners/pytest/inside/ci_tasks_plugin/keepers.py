@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Collection, Iterable
 from types import FrameType, ModuleType
 from typing import NamedTuple
 
-from .lasting import Lasting, at, fingerprint, is_a, member
+from .lasting import Lasting, address, at, fingerprint, is_a, member
 from .spans import Spans
 from .writes import OWN_CLASS, Writes
 
@@ -50,7 +51,8 @@ class Keepers:
         for root, paths in writes.of_call.items():
             value = type(variables.get("self")) if root == OWN_CLASS else variables.get(root)
             if self._lasting.holds(value):
-                found += [Place(value, path, [f".{name}" for name in path] or [root]) for path in paths]
+                whole = [root, *self._lasting.names(value)]
+                found += [Place(value, path, [f".{name}" for name in path] or whole) for path in paths]
                 continue
             for name in writes.inner[root]:
                 if self._lasting.holds(inner := member(value, name)):  # its class's, or shared with others
@@ -66,22 +68,30 @@ class Keepers:
         names = [f"{home}::{name}" for name in path[:1]] if is_a(owner, ModuleType) else [f".{name}" for name in path]
         return [Place(owner, path, names)]
 
-    def begin(self, function: str, places: Iterable[Place], unseen: Collection[str]) -> None:
-        self._spans.begin(("keeping", function))
+    def begin(self, function: str, places: Iterable[Place], writes: Writes) -> None:
+        spans, key = self._spans, ("keeping", function)
+        earlier = spans.masks[spans.open[-1]] if writes.stores_argument and spans.open else 0
+        spans.begin(key)
+        spans.masks[key] |= earlier  # what the caller has run may have made that argument
         watched = self._watched.setdefault(function, {})
         for place in places:
             if len(watched) >= MOST_WATCHED:
                 watched[tuple(place.names)] = (Place(None, (), place.names), None)
-            elif (key := (id(place.owner), place.path)) not in watched:
-                watched[key] = (place, self._fingerprint(at(place.owner, place.path)))
-        if unseen:
-            watched[None] = (Place(None, (), unseen), None)
+            elif (where := (address(place.owner), place.path)) not in watched:
+                watched[where] = (place, self._fingerprint(at(place.owner, place.path)))
+        if writes.unseen:
+            watched[None] = (Place(None, (), writes.unseen), None)
+
+    def has_stored(self, function: str, value: object) -> bool:
+        """Whether the value is in one of the function's places, as a singleton is when it is returned."""
+        stored = [at(place.owner, place.path) for place, _ in list(self._watched.get(function, {}).values())]
+        return address(value) in map(address, [*stored, *gc.get_referents(*stored)])
 
     def _fingerprint(self, value: object) -> object:
-        if id(value) in self._large:
+        if address(value) in self._large:
             return None
         if (marks := fingerprint(value)) is None:
-            self._large.add(id(value))
+            self._large.add(address(value))
         return marks
 
     def settle(self) -> None:

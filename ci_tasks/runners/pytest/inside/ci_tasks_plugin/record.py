@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import os
+import posixpath
 import sys
 from collections import Counter
 from collections.abc import Generator, Iterator
@@ -12,6 +14,7 @@ import pytest
 
 from .effects import Effects
 from .hooks import ORDERS
+from .lasting import members
 from .spans import SESSION, Spans
 from .tracer import Tracer, monitoring
 
@@ -23,12 +26,21 @@ class Recorder:
         self._spans = Spans()
         self._effects = Effects(project, self._spans)
         self._tracer = Tracer(self._spans, self._effects)
-        self._project = project
         self._collected: dict[pytest.Item, str] = {}
         self._ran: list[pytest.Item] = []
-        files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
-        self._early = [path for file in files if isinstance(file, str) and (path := self._effects.relative(file))]
+        self._early = self._loaded()
+        self._real = functools.cache(lambda path: self._effects.relative(os.path.realpath(project + path)))
         self._tracer.start()
+
+    def _loaded(self) -> list[str]:
+        """The files of the project's modules."""
+        files = (members(module).get("__file__") for module in list(sys.modules.values()))
+        return [path for file in files if isinstance(file, str) and (path := self._effects.relative(file))]
+
+    def _compiled(self) -> list[str]:
+        """Sources in whose place an extension module ran, such as Cython or mypyc makes."""
+        files = (posixpath.split(path) for path in self._loaded() if not path.endswith(".py"))
+        return [posixpath.join(folder, f"{name.partition('.')[0]}.py") for folder, name in files]
 
     def _apart(self, key: tuple[str, ...]) -> Iterator[None]:
         """A span whose uses are not the whole session's."""
@@ -71,12 +83,13 @@ class Recorder:
             return
         key = ("fixture", fixturedef.argname)
         self._begin(key)
+        self._spans.add(f"name:{fixturedef.argname}")
         for name in fixturedef.argnames:
             self._spans.add(f"fixture:{name}")
         outcome = yield
         self._spans.end(key)
         if outcome.excinfo is None:
-            self._tracer.lasting.add(outcome.get_result())
+            self._tracer.lasting.add_named({fixturedef.argname: outcome.get_result()})
         fixturedef.addfinalizer(lambda: self._begin(key))  # the last one added runs first
 
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
@@ -105,7 +118,7 @@ class Recorder:
             "tests": tests,
             "kept": {self._resolved(use): [sorted(names), f"{masks['kept', use]:x}"] for use, names in kept.items()},
             "collected": Counter(test.partition("::")[0] for test in set(self._collected.values())),
-            "early": self._early,
+            "early": [*self._early, *self._compiled()],
         }
 
     def _resolved(self, use: str) -> str:
@@ -114,7 +127,7 @@ class Recorder:
         if kind not in ("call", "read", "list", "stat"):
             return use
         path, colons, name = subject.partition("::")
-        real = self._effects.relative(os.path.realpath(self._project + path))
+        real = self._real(path)
         return f"{kind}:{path if real is None else real}{colons}{name}"
 
 

@@ -17,18 +17,19 @@ from typing import Any
 
 from .effects import WATCHED, Effects
 from .keepers import Keepers, Place
-from .lasting import Lasting, members
+from .lasting import Lasting, address, members
 from .spans import Spans
-from .writes import Source, Writes
+from .writes import MODULE, Source, Writes
 
 monitoring: Any = getattr(sys, "monitoring", None)
 MOST_CALLS = 20  # of one function in one test that are followed in full
+_OWN = re.compile("__|@")  # the variables that Python and pytest give a module
 _ANONYMOUS = re.compile("<lambda>|<genexpr>|<generic parameters")
 
 
 @dataclass
 class Function:
-    code: CodeType  # held, so that its id stays its own
+    code: CodeType  # held, so that its address stays its own
     number: int
     use: str
     writes: Writes | None  # None for a module
@@ -66,7 +67,7 @@ class Tracer:
             monitoring.register_callback(self._tool, event, self._ended)
         monitoring.set_events(self._scout, events.PY_START)
         monitoring.set_events(self._tool, events.PY_UNWIND)
-        sys.addaudithook(self._effects.audit)
+        self._effects.listen()
 
     def check(self) -> None:
         if not self._spans.damage and not (monitoring.get_events(self._scout) and monitoring.get_events(self._tool)):
@@ -86,13 +87,13 @@ class Tracer:
         for top in sys._current_frames().values():
             frame = None if top is own else top
             while frame:
-                if function := self._functions.get(id(frame.f_code)):
+                if function := self._functions.get(address(frame.f_code)):
                     self._spans.mark(function.number)
                 frame = frame.f_back
         del own, top
 
     def _discover(self, code: CodeType, _offset: int) -> object:
-        if id(code) not in self._functions and id(code) not in self._watched:
+        if address(code) not in self._functions and address(code) not in self._watched:
             try:
                 self._adopt(code, sys._getframe(1))
             except RecursionError:
@@ -105,27 +106,29 @@ class Tracer:
         name = code.co_qualname
         if path := self._path(code.co_filename):
             writes = None
-            if name != "<module>":
+            if name != MODULE:
                 if _ANONYMOUS.search(name):  # it counts as the function that it is in
                     name = _ANONYMOUS.split(name)[0].rpartition(".<locals>")[0]
-                if not name or not code.co_flags & CO_OPTIMIZED:
+                wrapped = address(code) in self._wrapped
+                if name and code.co_flags & CO_OPTIMIZED:
+                    writes = self._source(code.co_filename).writes(code, frame.f_globals, wrapped=wrapped)
+                elif not wrapped:  # a cached lambda counts as a late part of the import
                     return  # part of a statement of the module
-                writes = self._source(code.co_filename).writes(code, frame.f_globals, wrapped=id(code) in self._wrapped)
-            use = f"call:{path}::{name}"
+            use = f"call:{path}::{name or MODULE}"
             places = self.keepers.in_module(writes, frame) if writes else []
-            function = self._functions[id(code)] = Function(code, self._spans.number(use), use, writes, places)
+            function = self._functions[address(code)] = Function(code, self._spans.number(use), use, writes, places)
             monitoring.set_local_events(self._tool, code, self._starts)
             self._enter(function, frame)
         elif watched := WATCHED.get((str(frame.f_globals.get("__name__")), name)):
-            kind, argument = self._watched[id(code)] = watched[0], code.co_varnames[watched[1]]
+            kind, argument = self._watched[address(code)] = watched[0], code.co_varnames[watched[1]]
             monitoring.set_local_events(self._tool, code, monitoring.events.PY_START)
             self._note(kind, frame.f_locals.get(argument), frame)
 
     def _started(self, code: CodeType, _offset: int) -> None:
         frame = sys._getframe(1)
-        if function := self._functions.get(id(code)):
+        if function := self._functions.get(address(code)):
             self._enter(function, frame)
-        elif watched := self._watched.get(id(code)):
+        elif watched := self._watched.get(address(code)):
             self._note(watched[0], frame.f_locals.get(watched[1]), frame)
 
     def _note(self, kind: str, subject: Any, frame: FrameType) -> None:
@@ -135,8 +138,8 @@ class Tracer:
         while type(subject) is MethodType or "__wrapped__" in members(subject):
             subject = subject.__func__ if type(subject) is MethodType else members(subject)["__wrapped__"]
         if type(subject) is FunctionType:
-            code = self._wrapped[id(subject.__code__)] = subject.__code__
-            if (known := self._functions.get(id(code))) and known.writes:
+            code = self._wrapped[address(subject.__code__)] = subject.__code__
+            if (known := self._functions.get(address(code))) and known.writes:
                 known.writes = known.writes._replace(unseen=known.writes.unseen | {code.co_name, f".{code.co_name}"})
 
     def _enter(self, function: Function, frame: FrameType) -> None:
@@ -150,7 +153,7 @@ class Tracer:
             self._spans.begin(("kept", function.use))
         elif places or writes.unseen:
             self._await_end(function)
-            self.keepers.begin(function.use, places, writes.unseen)
+            self.keepers.begin(function.use, places, writes)
         elif function.armed and not self._is_worth_watching(function, likely):
             function.armed = function.keeping = False
             monitoring.set_local_events(self._tool, function.code, 0)
@@ -176,17 +179,18 @@ class Tracer:
             self.rearm()
 
     def _ended(self, code: CodeType, _offset: int, value: object) -> None:
-        function = self._functions.get(id(code))
+        function = self._functions.get(address(code))
         if not (function and function.keeping):
             return
         if function.writes is None:
             self._spans.end(("kept", function.use))
-            variables = list(sys._getframe(1).f_globals.items())
-            self.lasting.add(*(held for name, held in variables if not name.startswith(("__", "@"))))
+            variables, path = list(sys._getframe(1).f_globals.items()), self._path(code.co_filename)
+            self.lasting.add_named({f"{path}::{name}": held for name, held in variables if not _OWN.match(name)})
         else:
             self._spans.end(("keeping", function.use))
             is_early = self._calls.get(function.use, 0) <= MOST_CALLS
-            if function.writes.unseen and is_early and not self.lasting.holds(value):
+            is_new = is_early and value is not None and not self.lasting.holds(value)
+            if is_new and (function.writes.unseen or self.keepers.has_stored(function.use, value)):
                 self.lasting.add(value)
 
     def _path(self, filename: str) -> str | None:
