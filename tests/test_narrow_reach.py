@@ -276,6 +276,53 @@ FILES = {name: text for name, text in LIBRARY.items() if "/" not in name} | {
     "data/unread.dat": "1",
     "listed/a.dat": "1",
 }
+# A kind of cache → a module that keeps the result of work(), and how a test gets at it.
+LAZY = "class Lazy:\n    it = None\n    def get(self):\n        self.it = self.it or work()\n        return self.it\n"
+KEEPERS = {
+    "singleton": (f"{LAZY}def one():\n    KEPT[1] = KEPT.get(1) or Lazy()\n    return KEPT[1]\n", "one().get()"),
+    "reinitialised": (
+        "class One:\n    it = None\n    def __new__(cls):\n        return KEPT.setdefault(1, object.__new__(cls))\n"
+        "    def __init__(self):\n        self.it = self.it or work()\n",
+        "One().it",
+    ),
+    "variable": (
+        "def __getattr__(name):\n    if name != 'IT':\n        raise AttributeError\n"
+        "    globals()[name] = work()\n    return IT\n",
+        "IT",
+    ),
+    "missing": (
+        "class Table(dict):\n    def __missing__(self, key):\n        return self.setdefault(key, work())\n"
+        "TABLE = Table()\n",
+        "TABLE[1]",
+    ),
+    "handed": ("def fill(it):\n    it[1] = work()\ndef get():\n    return KEPT or fill(KEPT) or KEPT\n", "get()"),
+    "argument": ("def keep(it):\n    KEPT[1] = it\ndef get():\n    return KEPT or keep(work()) or KEPT\n", "get()"),
+    "folded": (
+        "def get():\n    it: dict = KEPT\n    it[\n        1\n    ] = it.get(1) or work()\n    return it\n",
+        "get()",
+    ),
+    "metaclass": (
+        "class Single(type):\n    made = {}\n    def __call__(cls):\n"
+        "        if not cls.made: cls.made[cls] = work()\n        return cls.made\nclass One(metaclass=Single): pass\n",
+        "One()",
+    ),
+    "lambda": ("import functools\nget = functools.cache(lambda: work())\n", "get()"),
+}
+for kind, (text, call) in KEEPERS.items():
+    FILES[f"src/lending/by_{kind}.py"] = f"KEPT = {{}}\ndef work():\n    return 'done'\n{text}"
+    FILES[f"tests/test_{kind}.py"] = f"import lending.by_{kind} as module\n" + "".join(
+        f"def test_{kind}_{n}(): assert module.{call}\n" for n in (1, 2)
+    )
+ODD, ODD_TESTS = "src/lending/odd/names.py", "tests/test_odd.py"
+FILES |= {
+    "src/lending/odd/__init__.py": "",
+    ODD: '"""a  b"""\nimport pytest\nfrom typing import TYPE_CHECKING\nif True or TYPE_CHECKING:\n    ON = 1\n'
+    "DEEP = 1\nGone = int\n@pytest.fixture(autouse=True)\ndef everywhere(): pass\n",
+    "src/lending/odd/typed.py": "from . import names\ndef typed(value: names.Gone): pass\n",
+    ODD_TESTS: "from lending import odd\nfrom lending.odd.names import ON\n"
+    "def package(): return odd\ndef test_deep(): assert package().names.DEEP\ndef test_on(): assert ON\n"
+    "def test_usage(): assert odd.names.__doc__\ndef test_typed(): import lending.odd.typed\n",
+}
 ALWAYS = {"process", "skipped", "failed"}
 
 
@@ -366,6 +413,15 @@ def test_a_change_keeps_exactly_those_who_may_see_it(decide, files, expected):
         pytest.param(edit("sides = 0", "sides = 1"), "square", id="an inherited attribute"),
         pytest.param(edit("corner = 90", "corner = 90\n    def area(self): pass"), "square", id="an override"),
         pytest.param(edit("corner = 90", "corner = 90\n    def __bool__(self): pass"), "square", id="a special method"),
+        pytest.param(edit("ON = 1", "ON = 0", ODD), "on", id="a branch that is not only for type checkers"),
+        pytest.param(edit("DEEP = 1", "DEEP = 0", ODD), "deep", id="a constant read through its package"),
+        pytest.param(edit("a  b", "a b", ODD), "usage", id="spaces in a docstring"),
+        pytest.param(edit("Gone = int", "", ODD), "typed", id="a name that only an annotation needs"),
+        pytest.param(edit("import ON", "import ON, everywhere", ODD_TESTS), "on deep", id="an imported fixture"),
+        *(
+            pytest.param(edit("'done'", "0", f"src/lending/by_{kind}.py"), f"{kind}_2", id=f"a cache: {kind}")
+            for kind in KEEPERS
+        ),
     ],
 )
 def test_a_change_keeps_at_least_those_who_may_see_it(decide, files, expected):

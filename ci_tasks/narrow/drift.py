@@ -75,6 +75,8 @@ def _module(path: str, drift: Drift, reach: Reach) -> None:
     difference = compare.between(old, new, {stem(file) for file in drift.files if file.endswith(".py")})
     if unknown := reach.functions[path] - old.bodies.keys() - {MODULE}:
         reach.stand(path, f"{path} has changed, and the recorded function {min(unknown)} is not found in it")
+    if difference.statements and reach.is_collected(path):  # even an import may bring a fixture or a test
+        reach.stand(path, f"{path} has changed outside the bodies of its functions")
     if difference.rewired:
         reach.stand(path, f"{path} now has other imports or subclasses")
     for name in difference.functions:

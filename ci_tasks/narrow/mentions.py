@@ -11,7 +11,8 @@ WHOLE = "@"  # a module that is handed on as an object, so that any of its names
 OWN_MODULE = "<any name of its module>"
 ANY_MODULE = "<any name of any module>"
 
-LOADERS = ("__import__", "import_module", "importorskip", "resolve_name", "run_module", "run_path")
+LOADERS: tuple[str, ...] = ("__import__", "import_module", "importorskip", "resolve_name", "run_module", "run_path")
+LOADERS += ("module_from_spec", "import_string")
 _INTROSPECTING = ("globals", "locals", "eval", "exec")
 _NAMING = re.compile(r"[\w.:]+")
 

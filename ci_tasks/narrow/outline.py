@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import inspect
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -51,6 +52,9 @@ class Outline:
         """Each function's name and each statement, with what it mentions."""
         parts: list[tuple[str | Statement, Sequence[ast.AST]]] = [*self.bodies.items()]
         parts += [(one, one.nodes if one.reads is None else one.reads) for one in self.statements]
+        # An annotation that names what is gone fails the import, and does nothing else.
+        signatures = [node for one in self.statements for node in one.nodes if isinstance(node, Function)]
+        parts.append((Statement([]), signatures))
         return [(part, mentions.of(nodes, self.imported) | _starred(part)) for part, nodes in parts]
 
     def _take_bodies(self, parent: ast.AST, prefix: str) -> None:
@@ -91,7 +95,7 @@ def _statements(body: Iterable[ast.stmt], prefix: str) -> Iterator[Statement]:
                 yield from _class(node, prefix)
             case ast.Import() | ast.ImportFrom():
                 yield from _imports(node, prefix)
-            case ast.If(test) if ast.unparse(test).endswith("TYPE_CHECKING") and "not " not in ast.unparse(test):
+            case ast.If(ast.Name("TYPE_CHECKING") | ast.Attribute(_, "TYPE_CHECKING")):
                 yield from _statements(node.orelse, prefix)
             case ast.If() | ast.Try():
                 yield _branches(node, prefix)
@@ -100,7 +104,7 @@ def _statements(body: Iterable[ast.stmt], prefix: str) -> Iterator[Statement]:
             case ast.AnnAssign(target):
                 yield _assignment(node, [target], prefix)
             case ast.Expr(ast.Constant(str(text))):
-                yield Statement([ast.Constant(" ".join(text.split()))], _names(["__doc__"], prefix), reads=[])
+                yield Statement([ast.Constant(inspect.cleandoc(text))], _names(["__doc__"], prefix), reads=[])
             case ast.Pass() | ast.Expr(ast.Constant()):
                 pass
             case _:

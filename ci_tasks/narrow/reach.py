@@ -10,6 +10,7 @@ from ci_tasks.narrow import harmless, mentions
 from ci_tasks.narrow.mentions import ANY_MODULE, ATTRIBUTE, OUTSIDE, OWN_MODULE, WHOLE
 from ci_tasks.narrow.outline import Outline, Statement
 from ci_tasks.narrow.recording import Trace
+from ci_tasks.patterns import folders_above
 
 MODULE = "<module>"
 UNREADABLE = (SyntaxError, ValueError, RecursionError, OSError)
@@ -49,6 +50,10 @@ class Reach:
             for name in self.functions.get(path, ()):
                 self.use(f"call:{path}::{name}", cause)
 
+    def is_collected(self, path: str) -> bool:
+        """pytest reads the tests, fixtures and hooks of such a module without naming them."""
+        return path in self.tests or posixpath.basename(path) == "conftest.py"
+
     def statement(self, path: str, statement: Statement, cause: str) -> None:
         """The statement is another, or may give another value."""
         self.reloaded.setdefault(path, cause)
@@ -56,8 +61,7 @@ class Reach:
             if any(name == owner or name.startswith(f"{owner}.") for owner in statement.owners):
                 self.use(f"call:{path}::{name}", cause)
         is_subclass = any(join.startswith("class ") for join in statement.joins)
-        # pytest reads what a test file defines without naming it.
-        is_collected = (path in self.tests or posixpath.basename(path) == "conftest.py") and not statement.imports
+        is_collected = self.is_collected(path) and not statement.imports
         if not statement.contained or is_collected or (is_subclass and self._runs_class_hooks(path)):
             self.stand(path, cause)
         self._names(path, [*statement.binds, *([f"{ATTRIBUTE}__subclasses__"] if is_subclass else [])], cause)
@@ -83,6 +87,8 @@ class Reach:
                 path, _, name = keeper.removeprefix("call:").rpartition("::")
                 if name == MODULE:
                     self.stand(path, _then(cause, f"that ran while {path} was imported"))
+                elif MODULE in names:
+                    self.stand(path, _then(cause, f"{name} in {path} may keep the result under any name"))
                 else:
                     self._keep(path, name, names, _then(cause, f"{name} in {path} may keep the result"))
 
@@ -108,7 +114,8 @@ class Reach:
             self.use(f"name:{bare}", cause)
             if name == bare:
                 self._ask([(name, path), (OWN_MODULE, path)], cause)
-                self._ask([(OUTSIDE + name, None), (WHOLE + stem(path), None), (ANY_MODULE, None)], cause)
+                self._ask([(OUTSIDE + name, None), (ANY_MODULE, None)], cause)
+                self._ask([(WHOLE + stem(holder), None) for holder in (path, *folders_above(path)) if holder], cause)
             else:
                 self._ask([(name, None)], cause)
 

@@ -26,7 +26,7 @@ class Trace:
     tests: Mapping[str, str]  # id → a mask over `uses`, in hexadecimal
     kept: Mapping[str, tuple[Sequence[str], str]]  # import or call → the names that keep its result, and what it used
     collected: Mapping[str, int]  # file → its number of tests, whoever ran them
-    early: Sequence[str]  # files that were loaded before the recorder was
+    early: Sequence[str]  # modules that ran unseen: before the recorder was loaded, or compiled
     seconds: Mapping[str, float]
     unsure: Mapping[str, str]  # id → "failed" or "skipped"
 
