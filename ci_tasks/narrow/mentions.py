@@ -56,6 +56,8 @@ def pattern(mention: str) -> str:
     name = re.escape(mention.lstrip(ATTRIBUTE + OUTSIDE + WHOLE))
     if mention.startswith(ATTRIBUTE):
         return rf"""{name}(?<=[.:'"]{name})\b|\bcase .*\("""
+    if mention.startswith(WHOLE):  # not where only a part of it is taken
+        return rf"{name}(?<!\w{name})\b(?!\.(?!__dict__)\w| import [\w(])"
     return rf"{name}(?<!\w{name})\b"
 
 

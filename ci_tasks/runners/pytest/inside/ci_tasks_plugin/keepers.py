@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import gc
+import itertools
+import operator
 from collections.abc import Collection, Iterable
 from types import FrameType, ModuleType
 from typing import NamedTuple
@@ -84,8 +86,10 @@ class Keepers:
 
     def has_stored(self, function: str, value: object) -> bool:
         """Whether the value is in one of the function's places, as a singleton is when it is returned."""
+        if type(value) is tuple:  # most of what generators yield, and never a place
+            return False
         stored = [at(place.owner, place.path) for place, _ in list(self._watched.get(function, {}).values())]
-        return address(value) in map(address, [*stored, *gc.get_referents(*stored)])
+        return any(map(operator.is_, [*stored, *gc.get_referents(*stored)], itertools.repeat(value)))
 
     def _fingerprint(self, value: object) -> object:
         if address(value) in self._large:

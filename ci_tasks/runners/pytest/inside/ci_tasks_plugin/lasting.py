@@ -50,7 +50,7 @@ class Lasting:
 
     def add_named(self, values: Mapping[str, object]) -> None:
         for name, value in values.items():
-            if address(type(value)) not in _ATOMS and not is_a(value, _OPAQUE):
+            if not is_atom(value) and not is_a(value, _OPAQUE):
                 self._names.setdefault(address(value), set()).add(name)
         self.add(*values.values())
 
@@ -79,6 +79,10 @@ class Lasting:
         if address(kind) not in self._kinds:
             self._kinds[address(kind)] = self.home(kind) is not None
         return gc.get_referents(value)
+
+
+def is_atom(value: object) -> bool:
+    return address(type(value)) in _ATOMS
 
 
 def is_a(value: object, kinds: type | tuple[type, ...]) -> bool:

@@ -17,7 +17,7 @@ from typing import Any
 
 from .effects import WATCHED, Effects
 from .keepers import Keepers, Place
-from .lasting import Lasting, address, members
+from .lasting import Lasting, address, is_atom, members
 from .spans import Spans
 from .writes import MODULE, Source, Writes
 
@@ -125,10 +125,10 @@ class Tracer:
             self._note(kind, frame.f_locals.get(argument), frame)
 
     def _started(self, code: CodeType, _offset: int) -> None:
-        frame = sys._getframe(1)
         if function := self._functions.get(address(code)):
-            self._enter(function, frame)
+            self._enter(function)
         elif watched := self._watched.get(address(code)):
+            frame = sys._getframe(1)
             self._note(watched[0], frame.f_locals.get(watched[1]), frame)
 
     def _note(self, kind: str, subject: Any, frame: FrameType) -> None:
@@ -142,10 +142,11 @@ class Tracer:
             if (known := self._functions.get(address(code))) and known.writes:
                 known.writes = known.writes._replace(unseen=known.writes.unseen | {code.co_name, f".{code.co_name}"})
 
-    def _enter(self, function: Function, frame: FrameType) -> None:
+    def _enter(self, function: Function, frame: FrameType | None = None) -> None:
+        """Without `frame`, it is called by the event's callback. A frame is costly, and few functions need theirs."""
         writes, places, likely = function.writes, function.places, False
         if writes and writes.of_call:
-            more, likely = self.keepers.in_call(writes, frame)
+            more, likely = self.keepers.in_call(writes, frame or sys._getframe(2))
             places = [*places, *more]
         if writes is None:
             self._await_end(function)
@@ -189,7 +190,7 @@ class Tracer:
         else:
             self._spans.end(("keeping", function.use))
             is_early = self._calls.get(function.use, 0) <= MOST_CALLS
-            is_new = is_early and value is not None and not self.lasting.holds(value)
+            is_new = is_early and not is_atom(value) and not self.lasting.holds(value)
             if is_new and (function.writes.unseen or self.keepers.has_stored(function.use, value)):
                 self.lasting.add(value)
 

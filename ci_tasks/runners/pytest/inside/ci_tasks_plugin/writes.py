@@ -65,7 +65,7 @@ class Source:
             unseen |= {code.co_name, f".{code.co_name}"}
         if _ANY_VARIABLE.search(text):
             unseen.add(MODULE)
-        stores_argument = stores and not set(arguments).isdisjoint(_STORED.findall(text))
+        stores_argument = stores and not ({*arguments} - {"self", "cls"}).isdisjoint(_STORED.findall(text))
         found = Writes(frozenset(unseen), [(name,) for name in declared], {}, {}, stores_argument)
         is_fresh = code.co_name == "__init__" and not self._reuses_objects
         for (root, *path), within in places:
