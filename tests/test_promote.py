@@ -232,8 +232,8 @@ def test_in_ci_only_complete_green_reports_of_this_commit_are_evidence(road):
     workflow.leg(first)
     road.land(BROKEN_TITLES, FRIDAY_NIGHT)
 
-    def refusal(*args):
-        ran = road.promote("--checked", *args)
+    def refusal(*args, env=None):
+        ran = road.promote("--checked", *args, env=env)
         assert ending(ran) == (False, "red") and not ran.started and road.tip("staging") == road.start
         return ran.problems
 
@@ -243,6 +243,7 @@ def test_in_ci_only_complete_green_reports_of_this_commit_are_evidence(road):
     workflow.leg(second)
     checkout.git("switch", "--quiet", "dev")
     assert "another commit" in refusal(folder, "--commit", earlier)
+    assert "The job full ended as failure" in refusal(folder, env={"CI_TASKS_NEEDS": '{"full": {"result": "failure"}}'})
 
     with Hub() as hub, Webhook() as webhook:
         run = {"head_sha": candidate, "head_branch": "staging", "status": "completed", "conclusion": "failure"}

@@ -19,6 +19,7 @@ from ci_tasks.runners.model import Run
 from ci_tasks.runners.pytest.borrow import moved
 from ci_tasks.steps import engine
 from ci_tasks.steps.schedule import Schedule
+from ci_tasks.system import actions
 from ci_tasks.system.environment import Environment, Venv
 
 NewVenv = Callable[[Path], Venv]
@@ -39,6 +40,7 @@ def accept(context: Context, commit: str, folder: Path) -> None:
     """Take the plan and the reports of a full gate that has run elsewhere."""
     with checkout(context, commit) as project:
         evidence.judge(replace(context, project=project), [folder], head=commit, gate="full")
+    context.report.problems += evidence.unfinished(actions.needs(), empty_plan=False)
 
 
 @contextlib.contextmanager

@@ -70,7 +70,7 @@ def narrow():
         "full, recording": pygments.command(nox("full")),
         "pytest-testmon, recording": pygments.command(pygments.pytest(*TESTMON), before=forget, codes=(0, 3)),
     }
-    yield Race("pygments, recording", commands, rounds=2)
+    yield Race("pygments, recording", commands, rounds=2, warm_up=False)
 
     def remember():
         forget()

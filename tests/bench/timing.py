@@ -24,6 +24,7 @@ class Race:
     title: str
     commands: dict  # name → Command; the others are given as ratios of the first
     rounds: int = 5
+    warm_up: bool = True
 
 
 def once(command):
@@ -52,7 +53,10 @@ def once(command):
 
 def run(race):
     """Markdown rows. After one round to warm up, the commands take turns, so that a busy moment hits them all."""
-    rounds = [{name: once(command) for name, command in race.commands.items()} for _ in range(race.rounds + 1)][1:]
+    rounds = [
+        {name: once(command) for name, command in race.commands.items()} for _ in range(race.warm_up + race.rounds)
+    ]
+    del rounds[: race.warm_up]
     seconds = {name: [measured[name][0] for measured in rounds] for name in race.commands}
     yardstick = statistics.median(next(iter(seconds.values())))
     for number, (name, times) in enumerate(seconds.items()):

@@ -82,5 +82,6 @@ jobs:
         env:
           COMMIT: ${{ needs.candidate.outputs.commit || inputs.commit }}
           DRY_RUN: ${{ inputs.dry-run && 'yes' || '' }}
+          CI_TASKS_NEEDS: ${{ toJSON(needs) }}
           GITHUB_TOKEN: ${{ github.token }}
           CI_TASKS_WEBHOOK: ${{ secrets.CI_TASKS_WEBHOOK }}
