@@ -1,6 +1,7 @@
 """The nox sessions. Each only hands its arguments and its virtual environment to the gate of the same name."""
 
 import dataclasses
+import gc
 import importlib
 import sys
 from collections.abc import Callable, Iterable
@@ -58,7 +59,9 @@ def _session(name: str) -> Callable[[nox.Session], None]:
 
         gate = importlib.import_module(f"ci_tasks.gates.{name}")
         report = Report(name, fields=dict(getattr(gate, "FIELDS", {})))  # which even the earliest refusal has
-        if not gates.run(report, gate.run, read_options, venv, options.report_file(args, typed_in)):
+        green = gates.run(report, gate.run, read_options, venv, options.report_file(args, typed_in))
+        gc.freeze()  # nox is about to exit, and its last collection would walk every module
+        if not green:
             session.error()
 
     session.__doc__ = SESSIONS[name]

@@ -42,4 +42,5 @@ def show_plan(terminal: Terminal, plan: Plan, *, in_full: bool, noun: str = "tes
         terminal.field("", f"and {len(details) - most} more")
     if len(plan.legs) > 1:
         terminal.field("legs", ", ".join(leg.name for leg in plan.legs))
-    terminal.field("machine", machine.describe())
+    if not in_full:  # a plan is run elsewhere
+        terminal.field("machine", machine.describe())

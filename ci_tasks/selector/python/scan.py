@@ -75,7 +75,8 @@ def scan(source: bytes, examples: bool = False) -> Facts:
     quoted = _imports(strings.replace("\\n", "\n"))
     if examples:
         quoted += _imports(docstrings.replace("\n...", "\n"))
-    names = {*_DOTTED.findall(strings), *_WORD.findall(strings)}
+    with_dots = " ".join({word for word in strings.split() if "." in word})  # spares the slow pattern most of the text
+    names = {*_DOTTED.findall(with_dots), *_WORD.findall(strings)}
     return Facts(imports, quoted, " ".join(sorted(names)), _habits(code, strings, docstrings, imports))
 
 
@@ -117,7 +118,7 @@ def _starts_statement(before: str, index: int) -> bool:
 
 
 def _imports(code: str) -> list[str]:
-    found = set()
+    found: set[str] = set()
     for match in _IMPORTED.finditer(code):
         start = match.start()
         names = _NAME.findall(_ALIAS.sub("", match[1]) if "as" in match[1] else match[1])
