@@ -41,7 +41,7 @@ def shards():
         "pytest-xdist, -n 2": pygments.pytest("-p", "xdist", "-n", "2"),
         "pytest-split, two groups": ["sh", "-c", f"{first} & {second} && wait $!"],
     }
-    yield Race("pygments, whole suite", {name: pygments.command(args) for name, args in commands.items()}, rounds=3)
+    yield Race("pygments, whole suite", {name: pygments.command(args) for name, args in commands.items()}, rounds=2)
 
 
 def light():

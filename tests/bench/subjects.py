@@ -56,7 +56,7 @@ class Subject:
     version: str
     package: str  # its folder
     needs: tuple = ()
-    ignored: tuple = ()  # tests that are red in the release, or need the network
+    unseeded: tuple = ()  # test files that shuffle their input; one order sends a pygments lexer on for ever
 
     @property
     def repo(self):
@@ -107,8 +107,8 @@ class Subject:
         with tarfile.open(next(home.glob("*.tar.gz"))) as archive:
             archive.extractall(home / "unpacked", filter="data")
         next((home / "unpacked").iterdir()).rename(self.repo)
-        for path in self.ignored:
-            (self.repo / path).unlink()
+        for path in (self.repo / name for name in self.unseeded):
+            path.write_bytes(path.read_bytes().replace(b"random.shuffle(", b"random.Random(0).shuffle("))
         adopt(self.repo)
         git(self.repo, "tag", "release")
         for wanted in ((*PEERS, *self.needs), ("-e", self.repo)):  # in turn, since a peer asks for a newer click
@@ -151,5 +151,7 @@ def large_tree(copies):
 CLICK = Subject("click", "8.1.8", "src/click")
 JINJA = Subject("jinja2", "3.1.6", "src/jinja2", needs=("trio",))
 BOLTONS = Subject("boltons", "25.0.0", "boltons")
-PYGMENTS = Subject("pygments", "2.19.2", "pygments", needs=("wcag-contrast-ratio",))
+PYGMENTS = Subject(
+    "pygments", "2.19.2", "pygments", needs=("wcag-contrast-ratio",), unseeded=("tests/test_basic_api.py",)
+)
 SUBJECTS = (CLICK, JINJA, BOLTONS, PYGMENTS)
