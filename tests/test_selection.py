@@ -195,8 +195,8 @@ def test_a_project_in_a_subfolder(empty):
         {"app/a.py": "x = 1", "README.md": ""}, onto={"app/a.py": "", "app/test_a.py": "import a", "app/test_b.py": ""}
     )
     assert planned(empty.root / "app").selected == ["test_a.py"]
-    empty.commit({"shared/b.py": ""})
-    assert planned(empty.root / "app").reasons == ["../shared/b.py: no test is known to reach it"]
+    empty.commit({"common/b.py": ""})
+    assert planned(empty.root / "app").reasons == ["../common/b.py: no test is known to reach it"]
 
 
 def test_a_submodule_selects_everything_even_among_the_docs(library):
