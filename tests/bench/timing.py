@@ -4,10 +4,13 @@ import os
 import statistics
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+
+LIMIT = 900  # seconds, after which a command is taken to hang
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,12 @@ def once(command):
             stdout=output,
             stderr=output,
         )
+        watchdog = threading.Timer(LIMIT, process.kill)
+        watchdog.daemon = True
+        watchdog.start()
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
+        watchdog.cancel()
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode not in command.codes:
             output.seek(0)
