@@ -6,7 +6,7 @@ from subjects import WORK, adopt, call, nox
 from timing import Command, Race
 
 GO_TEST = ["go", "test", "-count=1", "./..."]
-ENV = {"GOPROXY": "off", "GOTOOLCHAIN": "local", "CI_TASKS_LOCK": str(WORK / "box.lock")}
+ENV = {"GOPROXY": "off", "GOTOOLCHAIN": "local", "CGO_ENABLED": "0", "CI_TASKS_LOCK": str(WORK / "box.lock")}
 SLOW_TESTS = 8
 
 

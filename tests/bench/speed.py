@@ -68,7 +68,7 @@ def narrow():
     commands = {
         "pytest": pygments.command(pygments.pytest()),
         "full, recording": pygments.command(nox("full")),
-        "pytest-testmon, recording": pygments.command(pygments.pytest(*TESTMON), before=forget, codes=(0, 3)),
+        "pytest-testmon, recording": pygments.command(pygments.pytest(*TESTMON), before=forget),
     }
     yield Race("pygments, recording", commands, rounds=2, warm_up=False)
 

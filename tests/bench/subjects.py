@@ -109,6 +109,9 @@ class Subject:
         next((home / "unpacked").iterdir()).rename(self.repo)
         for path in (self.repo / name for name in self.unseeded):
             path.write_bytes(path.read_bytes().replace(b"random.shuffle(", b"random.Random(0).shuffle("))
+        for path in (self.repo / "tests").rglob("*"):
+            if path.is_file() and "." not in path.name:  # pytest-testmon crashes on such a test file
+                path.unlink()
         adopt(self.repo)
         git(self.repo, "tag", "release")
         for wanted in ((*PEERS, *self.needs), ("-e", self.repo)):  # in turn, since a peer asks for a newer click

@@ -19,7 +19,6 @@ class Command:
     folder: Path
     env: dict = field(default_factory=dict)  # on top of this process's
     before: Callable = lambda: None  # not timed: empties a cache, say
-    codes: tuple = (0,)  # any other exit code stops the benchmark, since a failure may well be quick
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def once(command):
         seconds = time.perf_counter() - started
         watchdog.cancel()
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode not in command.codes:
+        if process.returncode:  # a failure may well be quick, so it is no result
             output.seek(0)
             raise SystemExit(
                 f"{command.args} exited with {process.returncode}:\n{output.read().decode(errors='replace')[-3000:]}"
