@@ -97,7 +97,7 @@ def test_a_failing_plan_job_makes_the_check_red(github):
     assert "plan.json" in run.log("check")
 
 
-@pytest.mark.skipif(sys.version_info < (3, 12), reason="recording needs Python 3.12")
+@pytest.mark.records
 def test_the_nightly_recording_narrows_the_next_pull_request(github):
     titles = LIBRARY["src/lending/titles.py"]
     files = {

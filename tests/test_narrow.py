@@ -1,14 +1,13 @@
 """Recording, narrowing, `why` and the audit, through the real commands."""
 
 import json
-import sys
 
 import pytest
 from support.samples import MANIFEST
 
 from ci_tasks.narrow import environments
 
-pytestmark = pytest.mark.skipif(sys.version_info < (3, 12), reason="recording needs sys.monitoring")
+pytestmark = pytest.mark.records
 
 SUMS = "def add(a, b):\n    return a + b\n\n\ndef halve(n):\n    return n // 2\n"
 SUITE = """

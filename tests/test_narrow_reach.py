@@ -1,6 +1,5 @@
 """One real recording of a package that re-exports everything, and what each kind of change keeps of it."""
 
-import sys
 import textwrap
 
 import pytest
@@ -12,7 +11,7 @@ from ci_tasks.narrow import recording
 from ci_tasks.pipeline import change, plan
 from ci_tasks.project import Project
 
-pytestmark = pytest.mark.skipif(sys.version_info < (3, 12), reason="recording needs sys.monitoring")
+pytestmark = pytest.mark.records
 
 CORE = """
 import enum
