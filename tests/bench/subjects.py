@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,7 +57,7 @@ class Subject:
     version: str
     package: str  # its folder
     needs: tuple = ()
-    unseeded: tuple = ()  # test files that shuffle their input; one order sends a pygments lexer on for ever
+    adapt: Callable = lambda repo: None  # makes its suite fit to be measured, the same for every tool
 
     @property
     def repo(self):
@@ -107,11 +108,7 @@ class Subject:
         with tarfile.open(next(home.glob("*.tar.gz"))) as archive:
             archive.extractall(home / "unpacked", filter="data")
         next((home / "unpacked").iterdir()).rename(self.repo)
-        for path in (self.repo / name for name in self.unseeded):
-            path.write_bytes(path.read_bytes().replace(b"random.shuffle(", b"random.Random(0).shuffle("))
-        for path in (self.repo / "tests").rglob("*"):
-            if path.is_file() and "." not in path.name:  # pytest-testmon crashes on such a test file
-                path.unlink()
+        self.adapt(self.repo)
         adopt(self.repo)
         git(self.repo, "tag", "release")
         for wanted in ((*PEERS, *self.needs), ("-e", self.repo)):  # in turn, since a peer asks for a newer click
@@ -151,10 +148,17 @@ def large_tree(copies):
     return repo
 
 
+def adapt_pygments(repo):
+    shuffling = repo / "tests/test_basic_api.py"  # one order of its input sends a lexer on for ever
+    shuffling.write_bytes(shuffling.read_bytes().replace(b"random.shuffle(", b"random.Random(0).shuffle("))
+    examples = repo / "tests/examplefiles"  # pytest-testmon crashes on a test file that has no extension
+    bare = sorted(path.relative_to(examples).as_posix() for path in examples.glob("*/*") if "." not in path.name)
+    with (examples / "conftest.py").open("a") as conftest:
+        conftest.write(f"\ncollect_ignore = {bare!r}\n")
+
+
 CLICK = Subject("click", "8.1.8", "src/click")
 JINJA = Subject("jinja2", "3.1.6", "src/jinja2", needs=("trio",))
 BOLTONS = Subject("boltons", "25.0.0", "boltons")
-PYGMENTS = Subject(
-    "pygments", "2.19.2", "pygments", needs=("wcag-contrast-ratio",), unseeded=("tests/test_basic_api.py",)
-)
+PYGMENTS = Subject("pygments", "2.19.2", "pygments", needs=("wcag-contrast-ratio",), adapt=adapt_pygments)
 SUBJECTS = (CLICK, JINJA, BOLTONS, PYGMENTS)
