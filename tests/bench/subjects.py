@@ -151,10 +151,11 @@ def large_tree(copies):
 def adapt_pygments(repo):
     shuffling = repo / "tests/test_basic_api.py"  # one order of its input sends a lexer on for ever
     shuffling.write_bytes(shuffling.read_bytes().replace(b"random.shuffle(", b"random.Random(0).shuffle("))
-    examples = repo / "tests/examplefiles"  # pytest-testmon crashes on a test file that has no extension
-    bare = sorted(path.relative_to(examples).as_posix() for path in examples.glob("*/*") if "." not in path.name)
-    with (examples / "conftest.py").open("a") as conftest:
-        conftest.write(f"\ncollect_ignore = {bare!r}\n")
+    with (repo / "tests/examplefiles/conftest.py").open("a") as conftest:
+        conftest.write(
+            "\n\ndef pytest_ignore_collect(collection_path):  # pytest-testmon crashes on a file with no extension\n"
+            "    return '.' not in collection_path.name and collection_path.is_file() or None\n"
+        )
 
 
 CLICK = Subject("click", "8.1.8", "src/click")

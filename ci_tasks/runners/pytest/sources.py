@@ -48,7 +48,7 @@ class Sources:
     def graph(self, changed: Collection[str], rules: Rules) -> Graph:
         deleted = [path for path in changed if path not in self._repo.tree.blobs]
         links = self._links()
-        files = {**self._facts, **{path: facts.of_text(self._repo.root / path) for path in self._naming_code()}}
+        files = self._facts | self._naming_code
         files |= {alias: files[target] for alias, target in links.items() if target in files and alias not in files}
         modules = self._modules({path for path in (*files, *deleted) if path.endswith(".py")})
         edges = Edges(files, modules, self._collected[0])
@@ -97,13 +97,14 @@ class Sources:
         on_path = {folder for _, ini in self._legs for folder in ini.folders("pythonpath")}
         return Modules(paths, {*on_path, *self._packages, *(join(root, "src") for root in self._packages)})
 
-    def _naming_code(self) -> set[str]:
+    @functools.cached_property
+    def _naming_code(self) -> dict[str, Facts]:
         """Files other than modules whose text may name modules: pages of doctests, and settings that code names."""
         settings = [path for path in self._repo.tree.blobs if path.endswith(NAMING_CODE)]
         named = {name for found in self._facts.values() for name in found.names.split()} if settings else set()
-        return {path for path in settings if posixpath.basename(path) in named} | (
-            self._collected[1] - self._facts.keys()
-        )
+        paths = {path for path in settings if posixpath.basename(path) in named}
+        paths |= self._collected[1] - self._facts.keys()
+        return {path: facts.of_text(self._repo.root / path) for path in paths}
 
     def _links(self) -> dict[str, str]:
         """Each path that is reached through a symbolic link → the file that it is."""
