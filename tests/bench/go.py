@@ -14,11 +14,11 @@ def suites():
     mux = _from_debian("golang-github-gorilla-mux-dev", "github.com/gorilla/mux")
     yield _race("gorilla/mux, whole suite", mux)
     text = _from_debian("golang-golang-x-text-dev", "golang.org/x/text")
-    yield _race("x/text, whole suite", text, rounds=3, flags="-vet=off")  # today's vet refuses this release
+    yield _race("x/text, whole suite", text, rounds=5, flags="-vet=off")  # today's vet refuses this release
     yield _race(f"Go, {SLOW_TESTS} serial tests of a second each, two shards", _slow_and_serial(), rounds=3)
 
 
-def _race(title, folder, rounds=5, flags=""):
+def _race(title, folder, rounds=9, flags=""):
     commands = {"go test": GO_TEST, "full": nox("full", venv=True)}
     return Race(
         title, {name: Command(args, folder, ENV | {"GOFLAGS": flags}) for name, args in commands.items()}, rounds

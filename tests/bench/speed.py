@@ -11,7 +11,7 @@ TESTMON = ("-p", "testmon.pytest_testmon", "--testmon")
 
 
 def selection():
-    for copies, rounds in ((1, 7), (10, 2)):
+    for copies, rounds in ((1, 15), (10, 3)):
         repo = large_tree(copies)
         plan = nox("touched", "--plan", venv=True)
         commands = {
@@ -41,7 +41,7 @@ def shards():
         "pytest-xdist, -n 2": pygments.pytest("-p", "xdist", "-n", "2"),
         "pytest-split, two groups": ["sh", "-c", f"{first} & {second} && wait $!"],
     }
-    yield Race("pygments, whole suite", {name: pygments.command(args) for name, args in commands.items()}, rounds=2)
+    yield Race("pygments, whole suite", {name: pygments.command(args) for name, args in commands.items()}, rounds=5)
 
 
 def light():
@@ -54,7 +54,7 @@ def light():
     jinja = JINJA.fresh(f"[light.steps]\nformat = false\nlaws = false\n{declared}")
     commands = {"its steps in turn": ["sh", "-c", " && ".join(steps.values())], "light": nox("light")}
     commands |= {f"the step {name} alone": shlex.split(command) for name, command in steps.items()}
-    yield Race("jinja2, three light steps", {name: jinja.command(args) for name, args in commands.items()}, rounds=3)
+    yield Race("jinja2, three light steps", {name: jinja.command(args) for name, args in commands.items()})
 
 
 def narrow():
@@ -70,7 +70,7 @@ def narrow():
         "full, recording": pygments.command(nox("full")),
         "pytest-testmon, recording": pygments.command(pygments.pytest(*TESTMON), before=forget),
     }
-    yield Race("pygments, recording", commands, rounds=2, warm_up=False)
+    yield Race("pygments, recording", commands, rounds=3, warm_up=False)
 
     def remember():
         forget()

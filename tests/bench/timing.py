@@ -25,7 +25,7 @@ class Command:
 class Race:
     title: str
     commands: dict  # name → Command; the others are given as ratios of the first
-    rounds: int = 5
+    rounds: int = 9
     warm_up: bool = True
 
 
