@@ -148,6 +148,11 @@ def large_tree(copies):
     return repo
 
 
+def adapt_jinja(repo):
+    tests = repo / "tests/test_loader.py"  # pytest-testmon crashes on this test's template, which has no extension
+    tests.write_bytes(tests.read_bytes().replace(b"def test_filesystem_loader_overlapping_names", b"def left_out"))
+
+
 def adapt_pygments(repo):
     shuffling = repo / "tests/test_basic_api.py"  # one order of its input sends a lexer on for ever
     shuffling.write_bytes(shuffling.read_bytes().replace(b"random.shuffle(", b"random.Random(0).shuffle("))
@@ -159,7 +164,7 @@ def adapt_pygments(repo):
 
 
 CLICK = Subject("click", "8.1.8", "src/click")
-JINJA = Subject("jinja2", "3.1.6", "src/jinja2", needs=("trio",))
+JINJA = Subject("jinja2", "3.1.6", "src/jinja2", needs=("trio",), adapt=adapt_jinja)
 BOLTONS = Subject("boltons", "25.0.0", "boltons")
 PYGMENTS = Subject("pygments", "2.19.2", "pygments", needs=("wcag-contrast-ratio",), adapt=adapt_pygments)
 SUBJECTS = (CLICK, JINJA, BOLTONS, PYGMENTS)
