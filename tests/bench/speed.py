@@ -3,7 +3,7 @@
 import shlex
 import shutil
 
-from subjects import JINJA, PYGMENTS, TOOLS, WORK, commit, large_tree, nox
+from subjects import CLICK, JINJA, PYGMENTS, TOOLS, WORK, commit, large_tree, nox
 from timing import Command, Race, once
 
 NARROW = "[touched]\nnarrow = true\n"
@@ -58,6 +58,11 @@ def light():
 
 
 def narrow():
+    click = CLICK.fresh(NARROW)  # its tests are very short, which is the worst case for recording
+    yield Race(
+        "click, recording", {"pytest": click.command(click.pytest()), "full, recording": click.command(nox("full"))}
+    )
+
     pygments = PYGMENTS.fresh(NARROW)
     repo, recorded = pygments.repo, WORK / "testmondata"
 
