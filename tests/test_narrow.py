@@ -53,6 +53,15 @@ def test_only_what_the_change_can_affect_runs_and_why_explains_it(library):
     assert new in library.nox("touched").started
 
 
+def test_a_kept_test_that_ends_without_a_result_is_red(library):
+    adopt(library)
+    library.nox("full")
+    library.propose({CODE: SUMS.replace("return a + b", "import os\n    os._exit(0)")})
+    ran = library.nox("touched")
+    assert ran.report["selected"] == [ADD]
+    assert not ran.green and f"{ADD} did not finish" in ran.problems
+
+
 def test_a_recording_that_does_not_fit_narrows_nothing_and_says_so(library):
     adopt(library)
     library.propose(SOUND)
